@@ -1,0 +1,136 @@
+"""How this package uses numba.
+
+A rule is a small `inlined` function over NumPy records. A `kernel` is an entry from Python into
+such rules, built for one set of argument types and cached on disk.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import logging
+import threading
+import types
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numba
+import numpy as np
+from numba.core import event
+from numba.extending import register_jitable
+
+# One element of a structured array. Compiled code reads its fields as attributes.
+Record = Any
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Rules never allocate, so they run without reference counts. There is no fastmath: a rule must
+# round alike wherever it is inlined, or the compiled and the Gymnasium loop would drift apart.
+_OPTIONS = {"_nrt": False, "error_model": "numpy"}
+
+# Nothing in these folders is inlined from another file, so their edits cannot make a kernel stale.
+PYTHON_ONLY = ("cli", "experiments", "grneat")
+
+_log = logging.getLogger("grnm_gym")
+_kernels: dict[tuple[Any, ...], Callable[..., Any]] = {}
+_lock = threading.RLock()
+
+
+def inlined(function: Function) -> Function:
+    """Let compiled code call `function`, at no cost for the call."""
+    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
+    return function
+
+
+def kernel(
+    function: Callable[..., Any],
+    *arguments: Any,
+    variant: str = "",
+    cache: bool = True,
+    nogil: bool = False,
+) -> Callable[..., Any]:
+    """Compile `function` for the types of `arguments`, or load it from the cache.
+
+    The result skips numba's type dispatch, which would cost more than a whole step. It must
+    be called with the same types: contiguous arrays of the same dtypes, and plain numbers.
+
+    Args:
+        function: A plain function. It may close over constants and `inlined` functions.
+        *arguments: Examples of what it will be called with.
+        variant: Names everything that `function` closes over. Closures with the same variant
+            share their machine code.
+        cache: False when it closes over users' code, whose edits we cannot see.
+        nogil: Release the interpreter lock, for long calls that run in threads.
+    """
+    signature = tuple(numba.typeof(argument) for argument in arguments)
+    key = (function.__code__, variant, signature)
+    with _lock:
+        if key not in _kernels:
+            identity = (_fingerprint(), variant, signature, numba.config.BOUNDSCHECK)
+            dispatcher = numba.njit(
+                _renamed(function, repr(identity)), nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS
+            )
+            if cache:
+                with contextlib.suppress(RuntimeError):  # there is no writable cache folder
+                    dispatcher.enable_caching()
+            with event.install_listener("numba:compile", _Announcer(function)):
+                _kernels[key] = dispatcher.compile(signature)
+        return _kernels[key]
+
+
+class HoldsKernels:
+    """Base for objects that keep kernels in cached properties, which copies and pickles omit."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        items = vars(self).items()
+        return {k: v for k, v in items if not isinstance(v, types.BuiltinFunctionType)}
+
+
+def records(fields: Any, count: int = 1) -> np.ndarray:
+    """Return `count` zeroed records with the given fields, laid out as C would."""
+    return aligned_zeros((count,), np.dtype(fields, align=True))
+
+
+def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray:
+    """Return zeros that start on a cache line, so that no vector load straddles two."""
+    dtype = np.dtype(dtype)
+    size = functools.reduce(int.__mul__, shape, dtype.itemsize)
+    buffer = np.zeros(size + 64, np.uint8)
+    return np.ndarray(shape, dtype, buffer, offset=-buffer.__array_interface__["data"][0] % 64)
+
+
+def _renamed(function: Callable[..., Any], identity: str) -> Callable[..., Any]:
+    """Numba names cache files and symbols after the function, so each variant needs a name."""
+    copy = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
+    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
+    return copy
+
+
+@functools.cache
+def _fingerprint() -> str:
+    """A hash of every file that a kernel may inline. Numba checks only the kernel's own file."""
+    package = Path(__file__).parents[1]
+    digest = hashlib.sha256()
+    for source in sorted(package.rglob("*.py")):
+        if source.relative_to(package).parts[0] not in PYTHON_ONLY:
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+# Taken now, so that it describes the code that this process imports, whatever is edited later.
+_fingerprint()
+
+
+class _Announcer(event.Listener):
+    """Logs the start of a real compilation. Loading from the cache raises no such event."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self._pending = [function.__name__.strip("_").replace("_", " ")]
+
+    def on_start(self, _: event.Event) -> None:
+        if self._pending:
+            _log.info("Compiling '%s' for its first use; this takes seconds.", self._pending.pop())
+
+    def on_end(self, _: event.Event) -> None:
+        pass

@@ -1,0 +1,217 @@
+"""Short vectors of float64 as values in compiled code.
+
+Numba leaves vectorising to LLVM's guesswork, which fails on the short rows that learners and
+networks work on. `Lanes` states it: `a + b * c` is one instruction per operator on any processor
+with vector units, and the order of every sum is fixed. Scalars mix in freely.
+"""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
+
+# How a `LanesType` value is annotated in rules.
+Lanes = Any
+
+_INT32 = ir.IntType(32)
+
+
+class LanesType(types.Type):
+    """Numba's type for `width` float64 values, or for as many truth values."""
+
+    def __init__(self, width: int, truth: bool = False) -> None:
+        self.width, self.truth = width, truth
+        super().__init__(f"{'Mask' if truth else 'Lanes'}{width}")
+
+    @property
+    def llvm(self) -> ir.VectorType:
+        return ir.VectorType(ir.IntType(1) if self.truth else ir.DoubleType(), self.width)
+
+
+@register_model(LanesType)
+class _LanesModel(models.PrimitiveModel):
+    def __init__(self, manager: Any, kind: LanesType) -> None:
+        super().__init__(manager, kind, kind.llvm)
+
+
+def _common(*kinds: Any) -> Any:
+    """The type that a mix of lanes and scalars is computed in."""
+    return next((k for k in kinds if isinstance(k, LanesType) and not k.truth), types.float64)
+
+
+def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
+    positions = ir.Constant(ir.VectorType(_INT32, len(order)), order)
+    return builder.shuffle_vector(vector, vector, positions)
+
+
+def _widened(context: Any, builder: Any, value: Any, kind: Any, target: Any) -> Any:
+    if isinstance(kind, LanesType):
+        return value
+    scalar = context.cast(builder, value, kind, types.float64)
+    if not isinstance(target, LanesType):
+        return scalar
+    first = builder.insert_element(ir.Constant(target.llvm, None), scalar, _INT32(0))
+    return _shuffled(builder, first, [0] * target.width)
+
+
+def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[Any]:
+    target = _common(*signature.args)
+    pairs = zip(values, signature.args, strict=True)
+    return [_widened(context, builder, value, kind, target) for value, kind in pairs]
+
+
+def _call(builder: Any, name: str, *operands: Any) -> Any:
+    kind = operands[0].type
+    suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
+    prototype = ir.FunctionType(kind, [kind] * len(operands))
+    function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.{suffix}")
+    return builder.call(function, operands)
+
+
+def _define(symbol: Any, emit: Callable[..., Any], truth: bool = False) -> None:
+    @type_callable(symbol)
+    def infer(_: Any) -> Any:
+        def typer(left: Any, right: Any) -> Any:
+            kind = _common(left, right)
+            return LanesType(kind.width, truth) if isinstance(kind, LanesType) else None
+
+        return typer
+
+    @lower_builtin(symbol, LanesType, LanesType)
+    @lower_builtin(symbol, LanesType, types.Number)
+    @lower_builtin(symbol, types.Number, LanesType)
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return emit(builder, *_operands(context, builder, signature, values))
+
+
+for _symbol in (operator.add, operator.iadd):
+    _define(_symbol, lambda builder, a, b: builder.fadd(a, b))
+_define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
+_define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
+_define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
+_define(operator.gt, lambda builder, a, b: builder.fcmp_ordered(">", a, b), truth=True)
+_define(operator.lt, lambda builder, a, b: builder.fcmp_ordered("<", a, b), truth=True)
+_define(operator.eq, lambda builder, a, b: builder.fcmp_ordered("==", a, b), truth=True)
+
+
+def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, lanes: Any) -> Any:
+    view = context.make_array(kind)(context, builder, array)
+    if context.enable_boundscheck:
+        for index in (start, builder.add(start, start.type(lanes.width - 1))):
+            cgutils.do_boundscheck(context, builder, index, view.nitems)
+    return builder.bitcast(builder.gep(view.data, [start]), lanes.llvm.as_pointer())
+
+
+@intrinsic(prefer_literal=True)
+def load(_: Any, array: Any, start: Any, width: Any) -> Any:
+    """`array.flat[start : start + width]`, for a constant width."""
+    lanes = LanesType(width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.load(_address(context, builder, array, *values[:2], lanes), align=8)
+
+    return lanes(array, types.intp, width), emit
+
+
+@intrinsic
+def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
+    """Write lanes to `array.flat`, from `start` on."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, array, *values[:2], lanes), align=8)
+
+    return types.none(array, types.intp, lanes), emit
+
+
+@intrinsic(prefer_literal=True)
+def filled(_: Any, value: Any, width: Any) -> Any:
+    """The same value in every lane."""
+    lanes = LanesType(width.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _widened(context, builder, values[0], types.float64, lanes)
+
+    return lanes(types.float64, width), emit
+
+
+@intrinsic(prefer_literal=True)
+def only(_: Any, position: Any, width: Any) -> Any:
+    """A mask that is true in one lane."""
+    mask = LanesType(width.literal_value, truth=True)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        bit = builder.shl(values[0].type(1), values[0])
+        return builder.bitcast(builder.trunc(bit, ir.IntType(mask.width)), mask.llvm)
+
+    return mask(types.intp, width), emit
+
+
+@intrinsic
+def bits(_: Any, mask: Any) -> Any:
+    """A mask as a number, with lane 0 in the lowest bit."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.zext(builder.bitcast(values[0], ir.IntType(mask.width)), ir.IntType(64))
+
+    return types.int64(mask), emit
+
+
+@intrinsic
+def where(_: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
+    """As `np.where`."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.select(*_operands(context, builder, signature, values))
+
+    return _common(chosen, otherwise)(mask, chosen, otherwise), emit
+
+
+@intrinsic
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """`left * right + addend` in one instruction, for lanes or scalars."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return _call(builder, "fmuladd", *_operands(context, builder, signature, values))
+
+    return _common(left, right, addend)(left, right, addend), emit
+
+
+@intrinsic
+def magnitude(_: Any, lanes: Any) -> Any:
+    """Each lane's absolute value."""
+    return lanes(lanes), lambda context, builder, signature, values: _call(builder, "fabs", *values)
+
+
+@intrinsic
+def lane(_: Any, lanes: Any, position: Any) -> Any:
+    """One lane's value."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.extract_element(*values)
+
+    return types.float64(lanes, types.intp), emit
+
+
+def _across(combine: Callable[..., Any]) -> Any:
+    @intrinsic
+    def reduce(_: Any, lanes: Any) -> Any:
+        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+            (vector,), reach = values, lanes.width // 2
+            while reach:
+                partners = _shuffled(builder, vector, [i ^ reach for i in range(lanes.width)])
+                vector, reach = combine(builder, vector, partners), reach // 2
+            return builder.extract_element(vector, _INT32(0))
+
+        return types.float64(lanes), emit
+
+    return reduce
+
+
+total = _across(lambda builder, a, b: builder.fadd(a, b))
+largest = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))

@@ -1,0 +1,1 @@
+"""Gymnasium environments. Importing this package loads no numba; making an env does."""

@@ -1,0 +1,70 @@
+"""A task's rules, written once for the Gymnasium env, the vector env and the compiled loop."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from numba import types
+from numba.extending import intrinsic
+
+from grnm_gym.compiled.jit import kernel
+
+
+class Dynamics:
+    """Three functions that numba can compile, over a record that holds the task's state.
+
+    Args:
+        start: `(state, world) -> None`. Puts the state at the start of an episode.
+        step: `(state, action, world) -> (reward, terminated)`. Moves the state on.
+        observe: `(state) -> observation`. A tuple of floats for a `Box`, an int for `Discrete`.
+
+    `world` is the env's read-only table, such as a maze's cells. Random numbers come from
+    `grnm_gym.compiled.streams`, as in `uniform(state, -1, 1)`.
+    """
+
+    def __init__(
+        self, start: Callable[..., Any], step: Callable[..., Any], observe: Callable[..., Any]
+    ) -> None:
+        rules = (start, step, observe)
+        self.built_in = all(rule.__module__.startswith("grnm_gym.") for rule in rules)
+        self.name = " ".join(f"{rule.__module__}.{rule.__qualname__}" for rule in rules)
+        self.start, self.step, self.observe = rules if self.built_in else map(_checked, rules)
+
+    def kernel(
+        self, function: Callable[..., Any], *arguments: Any, variant: str = "", nogil: bool = False
+    ) -> Callable[..., Any]:
+        """Compile a function that closes over these rules."""
+        name = f"{self.name} {variant}"
+        if not self.built_in:
+            name += f" {id(self.start)} {id(self.step)} {id(self.observe)}"
+        return kernel(function, *arguments, variant=name, cache=self.built_in, nogil=nogil)
+
+
+@functools.cache
+def _checked(rule: Callable[..., Any]) -> Callable[..., Any]:
+    """Compile a user's rule so that a bad index raises instead of crashing the interpreter."""
+    if getattr(rule, "targetoptions", {}).get("boundscheck"):
+        return rule
+    return numba.njit(boundscheck=True)(getattr(rule, "py_func", rule))
+
+
+@intrinsic
+def as_observed(_: Any, observation: Any) -> Any:
+    """What an agent sees of `observe`'s result: a tuple of float64, rounded through float32."""
+    scalar = not isinstance(observation, types.BaseTuple)
+    kinds = [observation] if scalar else list(observation)
+    result = types.UniTuple(types.float64, len(kinds))
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        numbers = []
+        for position, kind in enumerate(kinds):
+            value = values[0] if scalar else builder.extract_value(values[0], position)
+            stored = types.float32 if isinstance(kind, types.Float) else types.int64
+            value = context.cast(builder, value, kind, stored)
+            numbers.append(context.cast(builder, value, stored, types.float64))
+        return context.make_tuple(builder, result, numbers)
+
+    return result(observation), emit

@@ -1,0 +1,1 @@
+"""Evaluating, tuning, evolving and comparing modulators."""

@@ -1,0 +1,77 @@
+"""Reading and writing the package's files."""
+
+from __future__ import annotations
+
+import os
+import uuid
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+
+from grnm_gym.checks import MAX_FILE_BYTES
+
+PathLike = str | os.PathLike[str]
+T = TypeVar("T")
+
+
+def write_atomically(path: PathLike, content: bytes) -> None:
+    """Replace the file whole or not at all, even after a kill or on a full disk."""
+    target = Path(path).resolve()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
+    try:
+        with draft.open("wb") as stream:
+            stream.write(content)
+            stream.flush()
+            os.fsync(stream.fileno())
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_text(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> str:
+    """Return a UTF-8 file's text, without a byte order mark and with plain line ends."""
+    file = Path(path)
+    if file.stat().st_size > max_bytes:
+        raise ValueError(f"{file} is larger than the limit of {max_bytes:,} bytes")
+    try:
+        return file.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise ValueError(f"{file} is not UTF-8 text; save it as UTF-8") from None
+
+
+def read_document(path: PathLike, kind: str, version: int, schema: type[T]) -> T:
+    """Read a JSON file that `write_document` wrote, and check it against `schema`."""
+    text = read_text(path)
+    try:
+        return parse_document(msgspec.json.decode(text), kind, version, schema)
+    except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
+        raise ValueError(f"{path} is not a valid {kind} file: {error}") from None
+
+
+def parse_document(document: Any, kind: str, version: int, schema: type[T]) -> T:
+    """Check a decoded document's format and version, and convert the rest to `schema`."""
+    if not isinstance(document, dict) or document.get("format") != f"grnm-{kind}":
+        raise ValueError(f'it lacks "format": "grnm-{kind}"')
+    if document.get("version") != version:
+        raise ValueError(
+            f"its format version is {document.get('version')!r}, and this grnm-gym reads "
+            f"{version}; a newer file needs a newer grnm-gym"
+        )
+    body = {key: value for key, value in document.items() if key not in ("format", "version")}
+    try:
+        return msgspec.convert(body, schema)
+    except msgspec.ValidationError as error:
+        raise ValueError(str(error)) from None
+
+
+def as_document(kind: str, version: int, body: Any) -> dict[str, Any]:
+    """Return `body` as plain JSON values, headed by its format and version."""
+    return {"format": f"grnm-{kind}", "version": version, **msgspec.to_builtins(body)}
+
+
+def write_document(path: PathLike, kind: str, version: int, body: Any, indent: int = 2) -> None:
+    """Write `body` as a versioned JSON file. An indent of -1 gives one compact line."""
+    encoded = msgspec.json.encode(as_document(kind, version, body))
+    write_atomically(path, msgspec.json.format(encoded, indent=indent) + b"\n")

@@ -1,0 +1,1 @@
+"""Ask/tell optimizers. They know nothing of reinforcement learning."""

@@ -1,0 +1,1 @@
+"""Ways to attach a modulator to an agent."""
