@@ -1,0 +1,168 @@
+"""Options that several commands share.
+
+A command that runs lives takes a parameter `setup: Setup`, which stands for all of its fields.
+"""
+
+import dataclasses
+import functools
+import importlib
+import inspect
+import json
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import grnm_gym
+from grnm_gym import checks
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
+Runs = Annotated[int, typer.Option(help="Lives to score, each on its own seed.")]
+_TASK_HELP = "A Gymnasium id, or module:function that returns an env."
+TaskName = Annotated[str | None, typer.Argument(metavar="TASK", help=_TASK_HELP)]
+TaskNames = Annotated[list[str] | None, typer.Argument(metavar="TASK...", help=_TASK_HELP)]
+
+
+def _option(text: str, *flags: str, metavar: str | None = None) -> Any:
+    return typer.Option(*flags, help=text, metavar=metavar, show_default=False)
+
+
+@dataclasses.dataclass(frozen=True)
+class Setup:
+    """The task's, the agent's and the workers' settings. None leaves a default in place."""
+
+    env_arg: Annotated[
+        list[str] | None, _option("An argument for the env; repeatable.", metavar="NAME=VALUE")
+    ] = None
+    episodes: Annotated[int | None, _option("Episodes in a life.")] = None
+    max_steps: Annotated[int | None, _option("The step cap of an episode.")] = None
+    score: Annotated[str | None, _option("What a life averages.", metavar="return|steps")] = None
+    agent: Annotated[
+        str | None,
+        _option("Sarsa, QLearning, ExpectedSarsa, or module:function of (env, seed)."),
+    ] = None
+    run: Annotated[
+        str | None,
+        _option("module:function of (modulator, seed) that runs a life and returns its score."),
+    ] = None
+    alpha: Annotated[float | None, _option("The agent's step size.")] = None
+    gamma: Annotated[float | None, _option("The agent's discount.")] = None
+    lam: Annotated[float | None, _option("The agent's trace decay.")] = None
+    epsilon: Annotated[float | None, _option("The agent's exploration rate.")] = None
+    tilings: Annotated[int | None, _option("Tilings in the tile coder.")] = None
+    tiles: Annotated[int | None, _option("Tiles along each axis.")] = None
+    bias: Annotated[bool | None, _option("Add an always-on feature.", "--bias/--no-bias")] = None
+    agent_arg: Annotated[
+        list[str] | None, _option("Any other agent setting; repeatable.", metavar="NAME=VALUE")
+    ] = None
+    workers: Annotated[int | None, _option("Threads or processes. [default: one a core]")] = None
+    scheduler: Annotated[str | None, _option("A Dask scheduler.", metavar="ADDRESS")] = None
+
+    def task(self, name: str | None) -> Any:
+        """Return the `Task` that a command-line name stands for. With `--run` there is none."""
+        from grnm_gym.experiments.task import Task
+
+        settings = self._given("max_steps", "score")
+        if self.env_arg:
+            settings["env_args"] = parse_pairs("--env-arg", self.env_arg)
+        if name is not None:
+            return Task(_env(name), **settings)
+        if self.run is None:
+            raise ValueError("name a task, such as grnm/Maze-v0; `grnm list` shows them")
+        if settings:
+            raise ValueError("--env-arg, --max-steps and --score need a task; --run has its own")
+        return None
+
+    def tasks(self, names: list[str] | None) -> list[Any]:
+        """Return a `Task` for each name."""
+        return [self.task(name) for name in names] if names else [self.task(None)]
+
+    def keywords(self) -> dict[str, Any]:
+        """Return what was given, as keywords for `evaluate`, `evolve`, `tune` or `compare`."""
+        keywords = self._given(
+            *("episodes", "workers", "scheduler"),
+            *("alpha", "gamma", "lam", "epsilon", "tilings", "tiles", "bias"),
+        )
+        for name, value in parse_pairs("--agent-arg", self.agent_arg or []).items():
+            if name in keywords:
+                raise ValueError(f"{name} is given twice")
+            keywords[name] = value
+        if self.agent is not None:
+            keywords["agent"] = _agent(self.agent)
+        if self.run is not None:
+            keywords["run"] = load_function(self.run)
+        return keywords
+
+    def _given(self, *names: str) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+
+def expand_setup(command: Callable[..., None]) -> Callable[..., None]:
+    """Return the command with its `setup` parameter, if any, replaced by `Setup`'s options."""
+    own = dict(inspect.signature(command, eval_str=True).parameters)
+    if own.pop("setup", None) is None:
+        return command
+    shared = inspect.signature(Setup).parameters
+
+    @functools.wraps(command)
+    def expanded(**given: Any) -> None:
+        setup = Setup(**{name: given.pop(name) for name in shared})
+        command(setup=setup, **given)
+
+    parameters = [
+        each.replace(kind=each.KEYWORD_ONLY) for each in (*own.values(), *shared.values())
+    ]
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
+
+
+def parse_pairs(flag: str, pairs: list[str]) -> dict[str, Any]:
+    """Read NAME=VALUE words. A value is JSON if it parses as such, or True or False, else text."""
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        name, equals, text = pair.partition("=")
+        if not (equals and name.isidentifier()):
+            raise ValueError(f"{flag} takes NAME=VALUE, not {pair!r}")
+        if name in values:
+            raise ValueError(f"{flag} {name} is given twice")
+        try:
+            values[name] = json.loads({"True": "true", "False": "false"}.get(text, text))
+        except json.JSONDecodeError:
+            values[name] = text
+    return values
+
+
+def load_function(reference: str) -> Callable[..., Any]:
+    """Import `module:function`, from the current folder or the installed packages."""
+    module_name, _, name = reference.partition(":")
+    if not (module_name and name.isidentifier()):
+        raise ValueError(f"expected module:function, not {reference!r}")
+    _search_current_folder()
+    function = getattr(importlib.import_module(module_name.removesuffix(".py")), name, None)
+    if not callable(function):
+        raise ValueError(f"module {module_name} has no function {name}")
+    return function
+
+
+def _search_current_folder() -> None:
+    if str(Path.cwd()) not in sys.path:
+        sys.path.append(str(Path.cwd()))
+
+
+def _env(name: str) -> Any:
+    module_name, _, rest = name.partition(":")
+    if module_name and rest.isidentifier():
+        return load_function(name)
+    _search_current_folder()  # for Gymnasium's own form, module:Env-v0
+    return name
+
+
+def _agent(name: str) -> Any:
+    if ":" in name:
+        return load_function(name)
+    known = ("Sarsa", "QLearning", "ExpectedSarsa")
+    return getattr(grnm_gym, checks.one_of("agent", name, known))

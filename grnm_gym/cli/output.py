@@ -1,0 +1,90 @@
+"""What commands print: results on stdout; progress, notes and errors on stderr."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+import re
+import sys
+import sysconfig
+import traceback
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+import msgspec
+import typer
+
+_USER_ERRORS = (ValueError, TypeError, OSError, ImportError, gym.error.Error, typer.TyperException)
+_LIBRARIES = (
+    Path(__file__).parents[1],
+    *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
+)
+
+
+def print_json(document: Any) -> None:
+    """Print strict JSON. NumPy values become lists and numbers; NaN and infinity become null."""
+    encoded = msgspec.json.encode(document, enc_hook=lambda value: value.tolist())
+    print(msgspec.json.format(encoded, indent=2).decode())
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print a table whose cells stay text. In a pipe it is plain, and no line is wrapped."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    table = Table(box=None, pad_edge=False)
+    for name in header:
+        table.add_column(Text(name), overflow="fold")
+    for row in rows:
+        table.add_row(*(Text(str(cell)) for cell in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def note(message: str) -> None:
+    """Print a line to stderr."""
+    print(message, file=sys.stderr, flush=True)
+
+
+class _Notes(logging.Handler):
+    # Looks up sys.stderr on each record, since a live display redirects it.
+    def emit(self, record: logging.LogRecord) -> None:
+        note(record.getMessage())
+
+
+@contextlib.contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    """Show the package's INFO records, and warnings, as plain lines."""
+    logger, handler = logging.getLogger("grnm_gym"), _Notes()
+    level = logger.level
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            yield
+    finally:
+        logger.removeHandler(handler)
+        logger.setLevel(level)
+
+
+def is_user_error(error: Exception) -> bool:
+    """Say whether one line will do. An error in the user's own code needs its traceback."""
+    # The text includes the frames of a worker process, which the traceback object does not.
+    files = re.findall(r'File "([^"<]+)"', "".join(traceback.format_exception(error)))
+    return isinstance(error, _USER_ERRORS) and all(
+        any(Path(file).is_relative_to(library) for library in _LIBRARIES) for file in files
+    )
+
+
+def report_error(error: Exception) -> int:
+    """Print the error as one line, and return the exit status: 2 for bad usage, else 1."""
+    if isinstance(error, OSError) and error.filename and error.strerror:
+        message = f"{error.filename}: {error.strerror}"
+    else:
+        message = getattr(error, "format_message", error.__str__)()
+    note("error: " + " ".join(message.split()))
+    return getattr(error, "exit_code", 1)
