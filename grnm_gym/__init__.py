@@ -13,13 +13,17 @@ from grnm_gym.envs.catalogue import register_envs
 
 if TYPE_CHECKING:
     from grnm_gym.envs.base import CompiledEnv as CompiledEnv
+    from grnm_gym.envs.catalogue import Protocol as Protocol
     from grnm_gym.envs.dynamics import Dynamics as Dynamics
+    from grnm_gym.envs.vector import CompiledVectorEnv as CompiledVectorEnv
     from grnm_gym.grn.genome import Genome as Genome
 
 __version__ = "0.1.0"
 
 _HOMES = {
     "CompiledEnv": "envs.base",
+    "CompiledVectorEnv": "envs.vector",
+    "Protocol": "envs.catalogue",
     "Dynamics": "envs.dynamics",
     "Genome": "grn.genome",
 }

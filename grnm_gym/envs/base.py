@@ -3,21 +3,22 @@
 from __future__ import annotations
 
 import math
-import operator
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium import spaces
+from gymnasium.vector import AutoresetMode
 
 from grnm_gym import checks
-from grnm_gym.compiled.jit import HoldsKernels, records
-from grnm_gym.compiled.streams import ENV_STREAM, STREAM, seed_stream
+from grnm_gym.compiled.jit import HoldsKernels
+from grnm_gym.compiled.streams import ENV_STREAM, seed_stream
+from grnm_gym.envs.actions import actions_for
 from grnm_gym.envs.catalogue import Protocol
-from grnm_gym.envs.dynamics import Dynamics, as_observed
+from grnm_gym.envs.dynamics import Dynamics, write_observation
+from grnm_gym.envs.state import state_record, world_table
 
 if TYPE_CHECKING:
     from grnm_gym.envs.vector import CompiledVectorEnv
@@ -33,10 +34,11 @@ class CompiledEnv(HoldsKernels, gym.Env):
 
     Args:
         dynamics: The task's rules.
-        state: The fields of the state record, with their first values: floats, ints or bools.
-            Settings belong here too, so that changing one compiles nothing.
+        state: The fields of the state record, with their first values: floats, ints, bools or
+            arrays of those. Settings belong here too, so that changing one compiles nothing.
         observation_space: A one-dimensional float32 `Box`, or `Discrete`.
-        actions: The number of actions.
+        actions: The number of actions, or a one-dimensional `Box` of continuous ones. Those
+            reach `step` as a float64 array, clipped to the bounds.
         world: A table that the rules read and never write. It is stored as 2-D float64.
         protocol: How `evaluate` runs and scores the task, unless told otherwise.
         render_mode: None, or "rgb_array" if the class has a `draw` method.
@@ -44,12 +46,17 @@ class CompiledEnv(HoldsKernels, gym.Env):
 
     metadata: dict[str, Any] = {"render_modes": []}  # noqa: RUF012
 
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        modes = [] if cls.draw is CompiledEnv.draw else ["rgb_array"]
+        cls.metadata = {"render_fps": 30, **cls.metadata, "render_modes": modes}
+
     def __init__(
         self,
         dynamics: Dynamics,
-        state: Mapping[str, float],
+        state: Mapping[str, Any],
         observation_space: spaces.Box | spaces.Discrete,
-        actions: int,
+        actions: int | spaces.Discrete | spaces.Box,
         world: Any = None,
         protocol: Protocol | None = None,
         render_mode: str | None = None,
@@ -67,32 +74,47 @@ class CompiledEnv(HoldsKernels, gym.Env):
         self.protocol = protocol
         self.render_mode = render_mode
         self.observation_space = observation_space
-        self._actions = checks.whole("actions", actions, high=checks.MAX_ACTIONS)
-        self.action_space = spaces.Discrete(self._actions)
-        self.world = np.array([[0.0]] if world is None else world, np.float64, order="C", ndmin=2)
-        if self.world.ndim != 2:
-            raise ValueError(f"world must have at most 2 dimensions, not {self.world.ndim}")
-        fields = [
-            (k, np.int64 if isinstance(v, Integral) else np.float64) for k, v in state.items()
-        ]
-        self.states = records([STREAM, *fields])
-        self.states[0] = (0, *state.values())
+        self.actions = actions_for(actions)
+        self.action_space = self.actions.space
+        self._world = world_table(world)
+        self._states = state_record(state)
         self._observation = np.zeros(observation_space.shape or 1, observation_space.dtype)
         self._seeded_from: np.random.Generator | None = None
+
+    # Kernels do not check their arguments' types, so these can be edited but not replaced.
+    @property
+    def states(self) -> np.ndarray:
+        """The state record in an array of one, which is how kernels take it."""
+        return self._states
+
+    @property
+    def world(self) -> np.ndarray:
+        """The table that the rules read."""
+        return self._world
 
     @property
     def state(self) -> np.void:
         """The state record. Read and write its fields by name: `env.state["position"]`."""
         return self.states[0]
 
+    @property
+    def follows_dynamics(self) -> bool:
+        """False if `step` or `reset` is overridden, since compiled loops would skip the change."""
+        own = (getattr(method, "__func__", None) for method in (self.step, self.reset))
+        return tuple(own) == (CompiledEnv.step, CompiledEnv.reset)
+
     @classmethod
     def vector(
-        cls, num_envs: int = 1, max_episode_steps: int | None = None, **arguments: Any
+        cls,
+        num_envs: int = 1,
+        max_episode_steps: int | None = None,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        **arguments: Any,
     ) -> CompiledVectorEnv:
         """Many copies of `cls(**arguments)` that step in one compiled call."""
         from grnm_gym.envs.vector import CompiledVectorEnv
 
-        return CompiledVectorEnv(cls(**arguments), num_envs, max_episode_steps)
+        return CompiledVectorEnv(cls(**arguments), num_envs, max_episode_steps, autoreset_mode)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -105,21 +127,14 @@ class CompiledEnv(HoldsKernels, gym.Env):
         elif self.np_random is not self._seeded_from:
             seed = int(self.np_random.integers(2**63))
         self._seeded_from = self.np_random
-        self._start(self.states, self.world, self._observation, seed is not None, seed or 0)
+        self._start(self._states, self._world, self._observation, seed is not None, seed or 0)
         return self._observed(), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        try:
-            index = operator.index(action)
-        except TypeError:
-            index = -1
-        if not 0 <= index < self._actions:
-            raise ValueError(
-                f"action must be a whole number from 0 to {self._actions - 1}, not {action!r}"
-            )
+        action = self.actions.one(action)
         if self._seeded_from is None:
             raise gym.error.ResetNeeded("call reset() before step()")
-        reward, terminated = self._step(self.states, index, self.world, self._observation)
+        reward, terminated = self._step(self._states, action, self._world, self._observation)
         if not math.isfinite(reward):
             raise ValueError(f"the env's step function gave a reward of {reward}")
         return self._observed(), reward, terminated, False, {}
@@ -158,8 +173,7 @@ class CompiledEnv(HoldsKernels, gym.Env):
             if reseed:
                 seed_stream(states[0], seed, ENV_STREAM)
             start(states[0], world)
-            for axis, value in enumerate(as_observed(observe(states[0]))):
-                seen[axis] = value
+            write_observation(observe(states[0]), seen, 0)
 
         examples = (self.states, self.world, self._observation, True, np.uint64(0))
         return self.dynamics.kernel(env_start, *examples)
@@ -169,11 +183,11 @@ class CompiledEnv(HoldsKernels, gym.Env):
         step, observe = self.dynamics.step, self.dynamics.observe
 
         def env_step(
-            states: np.ndarray, action: int, world: np.ndarray, seen: np.ndarray
+            states: np.ndarray, action: Any, world: np.ndarray, seen: np.ndarray
         ) -> tuple[float, bool]:
             reward, terminated = step(states[0], action, world)
-            for axis, value in enumerate(as_observed(observe(states[0]))):
-                seen[axis] = value
+            write_observation(observe(states[0]), seen, 0)
             return float(reward), bool(terminated)
 
-        return self.dynamics.kernel(env_step, self.states, 0, self.world, self._observation)
+        examples = (self.states, self.actions.example, self.world, self._observation)
+        return self.dynamics.kernel(env_step, *examples)

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from grnm_gym.compiled.jit import kernel
+from grnm_gym.compiled.jit import inlined, kernel
 
 
 class Dynamics:
@@ -68,3 +69,11 @@ def as_observed(_: Any, observation: Any) -> Any:
         return context.make_tuple(builder, result, numbers)
 
     return result(observation), emit
+
+
+@inlined
+def write_observation(observation: Any, seen: np.ndarray, row: int) -> None:
+    """Put `observe`'s result in one row of a batch of observations, given flat."""
+    values = as_observed(observation)
+    for axis in range(len(values)):
+        seen[np.uint64(row * len(values) + axis)] = values[axis]
