@@ -1,4 +1,4 @@
-"""Short vectors of float64 as values in compiled code.
+"""Short vectors of floats as values in compiled code.
 
 Numba leaves vectorising to LLVM's guesswork, which fails on the short rows that learners and
 networks work on. `Lanes` states it: `a + b * c` is one instruction per operator on any processor
@@ -23,15 +23,19 @@ _INT32 = ir.IntType(32)
 
 
 class LanesType(types.Type):
-    """Numba's type for `width` float64 values, or for as many truth values."""
+    """Numba's type for `width` floats, or for as many truth values.
 
-    def __init__(self, width: int, truth: bool = False) -> None:
-        self.width, self.truth = width, truth
-        super().__init__(f"{'Mask' if truth else 'Lanes'}{width}")
+    Lanes are float64, unless they were loaded from a float32 array or filled with a float32.
+    """
+
+    def __init__(self, width: int, truth: bool = False, source: Any = None) -> None:
+        self.width, self.truth, self.single = width, truth, source == types.float32
+        super().__init__(f"{'Mask' if truth else 'Singles' if self.single else 'Lanes'}{width}")
 
     @property
     def llvm(self) -> ir.VectorType:
-        return ir.VectorType(ir.IntType(1) if self.truth else ir.DoubleType(), self.width)
+        number = ir.FloatType() if self.single else ir.DoubleType()
+        return ir.VectorType(ir.IntType(1) if self.truth else number, self.width)
 
 
 @register_model(LanesType)
@@ -53,7 +57,8 @@ def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
 def _widened(context: Any, builder: Any, value: Any, kind: Any, target: Any) -> Any:
     if isinstance(kind, LanesType):
         return value
-    scalar = context.cast(builder, value, kind, types.float64)
+    single = isinstance(target, LanesType) and target.single
+    scalar = context.cast(builder, value, kind, types.float32 if single else types.float64)
     if not isinstance(target, LanesType):
         return scalar
     first = builder.insert_element(ir.Constant(target.llvm, None), scalar, _INT32(0))
@@ -68,7 +73,9 @@ def _operands(context: Any, builder: Any, signature: Any, values: Any) -> list[A
 
 def _call(builder: Any, name: str, *operands: Any) -> Any:
     kind = operands[0].type
-    suffix = f"v{kind.count}f64" if isinstance(kind, ir.VectorType) else "f64"
+    suffix = (
+        f"v{kind.count}{kind.element.intrinsic_name}" if isinstance(kind, ir.VectorType) else "f64"
+    )
     prototype = ir.FunctionType(kind, [kind] * len(operands))
     function = cgutils.get_or_insert_function(builder.module, prototype, f"llvm.{name}.{suffix}")
     return builder.call(function, operands)
@@ -79,7 +86,9 @@ def _define(symbol: Any, emit: Callable[..., Any], truth: bool = False) -> None:
     def infer(_: Any) -> Any:
         def typer(left: Any, right: Any) -> Any:
             kind = _common(left, right)
-            return LanesType(kind.width, truth) if isinstance(kind, LanesType) else None
+            if not isinstance(kind, LanesType):
+                return None
+            return LanesType(kind.width, truth=True) if truth else kind
 
         return typer
 
@@ -111,7 +120,7 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, lane
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     """`array.flat[start : start + width]`, for a constant width."""
-    lanes = LanesType(width.literal_value)
+    lanes = LanesType(width.literal_value, source=array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return builder.load(_address(context, builder, array, *values[:2], lanes), align=8)
@@ -132,12 +141,33 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
 @intrinsic(prefer_literal=True)
 def filled(_: Any, value: Any, width: Any) -> Any:
     """The same value in every lane."""
-    lanes = LanesType(width.literal_value)
+    lanes = LanesType(width.literal_value, source=value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return _widened(context, builder, values[0], types.float64, lanes)
 
     return lanes(types.float64, width), emit
+
+
+@intrinsic(prefer_literal=True)
+def draw(_: Any, streams: Any, start: Any, width: Any) -> Any:
+    """Float32 lanes from [0, 1), one from each uint32 in `streams.flat[start : start + width]`.
+
+    Each is the top 24 bits of a congruential generator: enough for a coin, and three instructions.
+    """
+    lanes = LanesType(width.literal_value, source=types.float32)
+    words = ir.VectorType(_INT32, lanes.width)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        address = _address(context, builder, streams, *values[:2], lanes)
+        address = builder.bitcast(address, words.as_pointer())
+        state = builder.mul(builder.load(address, align=4), words([747796405] * lanes.width))
+        state = builder.add(state, words([1013904223] * lanes.width))
+        builder.store(state, address, align=4)
+        top = builder.sitofp(builder.lshr(state, words([8] * lanes.width)), lanes.llvm)
+        return builder.fmul(top, lanes.llvm([2.0**-24] * lanes.width))
+
+    return lanes(streams, types.intp, width), emit
 
 
 @intrinsic(prefer_literal=True)
