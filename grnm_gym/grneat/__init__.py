@@ -1,1 +1,1 @@
-"""Ask/tell optimizers. They know nothing of reinforcement learning."""
+"""Ask/tell optimizers for genomes and vectors. They know nothing of reinforcement learning."""

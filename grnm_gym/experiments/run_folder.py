@@ -1,0 +1,126 @@
+"""A search's folder: its lock, its checkpoint, its log and its best candidate."""
+
+from __future__ import annotations
+
+import contextlib
+import logging
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import filelock
+import msgspec
+
+from grnm_gym import files
+
+CHECKPOINT = "checkpoint.json"
+LOG = "log.jsonl"
+BEST = "best.json"
+_LOCK = ".lock"
+_VERSION = 1
+
+Record = dict[str, Any]
+
+_log = logging.getLogger(__name__)
+
+
+class Checkpoint(msgspec.Struct, forbid_unknown_fields=True):
+    """All that a search needs to go on. `record` is the last generation's line of the log."""
+
+    settings: dict[str, Any]
+    optimizer: dict[str, Any]
+    champions: list[Any]
+    record: Record
+
+
+def read_log(path: files.PathLike) -> list[Record]:
+    """Return one record per generation, from a run folder or its log. The run may be going on."""
+    file = Path(path) / LOG if Path(path).is_dir() else Path(path)
+    # What follows the last line end is a line that is still being written, or that a kill cut.
+    lines = files.read_text(file).split("\n")[:-1]
+    try:
+        return [msgspec.json.decode(line, type=Record) for line in lines]
+    except (msgspec.DecodeError, RecursionError) as error:
+        raise ValueError(f"{file} is not a valid log: {error}") from None
+
+
+class RunFolder:
+    """A folder that this process alone writes to. Get one from `RunFolder.open`."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+
+    @classmethod
+    @contextlib.contextmanager
+    def open(cls, path: files.PathLike, resume: bool) -> Iterator[RunFolder]:
+        """Make and lock the folder. The system frees the lock of a process that is killed."""
+        folder = cls(Path(path))
+        folder.path.mkdir(parents=True, exist_ok=True)
+        folder._refuse_to_overwrite(resume)
+        lock = filelock.FileLock(folder.path / _LOCK)
+        try:
+            lock.acquire(blocking=False)
+        except filelock.Timeout:
+            raise BlockingIOError(f"another process is running in {folder.path}") from None
+        try:
+            folder._refuse_to_overwrite(resume)  # another run may have ended meanwhile
+            for draft in folder._drafts():
+                draft.unlink()
+            yield folder
+        finally:
+            lock.release()
+
+    def load(self, settings: dict[str, Any]) -> Checkpoint | None:
+        """Return the checkpoint, if there is one. Raise if it was made with other settings."""
+        if not (self.path / CHECKPOINT).exists():
+            return None
+        checkpoint = files.read_document(self.path / CHECKPOINT, "checkpoint", _VERSION, Checkpoint)
+        now = msgspec.json.decode(msgspec.json.encode(settings))
+        if changes := list(_changes(checkpoint.settings, now)):
+            raise ValueError(
+                f"cannot resume {self.path} with other settings: {'; '.join(changes)}"
+            )
+        return checkpoint
+
+    def mend_log(self, generation: int, last: Record) -> list[Record]:
+        """Make the log end at the checkpoint's generation, wherever the run was cut."""
+        earlier = read_log(self.path / LOG)[: generation - 1] if (self.path / LOG).exists() else []
+        if len(earlier) < generation - 1:
+            _log.warning("The log in %s lacks some earlier generations.", self.path)
+        records = [*earlier, last]
+        files.write_atomically(self.path / LOG, msgspec.json.Encoder().encode_lines(records))
+        return records
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        """Write the checkpoint, then the log's new line, which the checkpoint can restore."""
+        files.write_document(self.path / CHECKPOINT, "checkpoint", _VERSION, checkpoint, indent=-1)
+        with (self.path / LOG).open("ab") as stream:
+            stream.write(msgspec.json.encode(checkpoint.record) + b"\n")
+
+    def _drafts(self) -> list[Path]:
+        return [
+            draft for name in (CHECKPOINT, LOG, BEST) for draft in self.path.glob(f".{name}.*.tmp")
+        ]
+
+    def _refuse_to_overwrite(self, resume: bool) -> None:
+        if (self.path / CHECKPOINT).exists():
+            if not resume:
+                raise FileExistsError(
+                    f"{self.path} already holds a run; resume it, or choose another folder"
+                )
+        elif set(self.path.iterdir()) - {self.path / _LOCK, *self._drafts()}:
+            raise FileExistsError(
+                f"{self.path} holds other files and no checkpoint; choose a new or empty folder"
+            )
+
+
+def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(now, dict):
+        for key in before | now:
+            yield from _changes(before.get(key), now.get(key), f"{name}.{key}".lstrip("."))
+    elif before == now:
+        return
+    elif len(repr(before)) + len(repr(now)) <= 120:
+        yield f"{name} was {before!r} and is now {now!r}"
+    else:
+        yield f"{name} differs"

@@ -1,0 +1,199 @@
+"""Run any ask/tell optimizer against any judge, so that the run can be stopped and resumed."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import warnings
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Generic
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike
+
+from grnm_gym import checks
+from grnm_gym.experiments.progress import Listener, show_progress
+from grnm_gym.experiments.run_folder import BEST, CHECKPOINT, Checkpoint, Record, RunFolder
+from grnm_gym.files import PathLike, write_document
+from grnm_gym.grneat.base import Candidate, Optimizer, as_fitness
+
+_CHAMPIONS_KEPT = 16
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """A judge's answer, where it has more to say than the fitness.
+
+    Attributes:
+        fitness: One number per candidate; higher is better.
+        log: Further columns for the log. "best" and "median" replace those of the fitness.
+    """
+
+    fitness: ArrayLike
+    log: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Outcome(Generic[Candidate]):
+    """What a search found.
+
+    Attributes:
+        best: The winner.
+        log: One record per generation, ready for `pandas.DataFrame`.
+    """
+
+    best: Candidate
+    log: list[Record] = field(repr=False)
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C stopped a search. `best` is the champion of its last whole generation."""
+
+    def __init__(self, message: str, best: Any) -> None:
+        super().__init__(message)
+        self.best = best
+
+
+def search(
+    optimizer: Optimizer[Candidate],
+    judge: Callable[[list[Candidate], int], ArrayLike | Verdict],
+    *,
+    generations: int,
+    select: Callable[[list[Candidate]], ArrayLike] | None = None,
+    settings: Mapping[str, Any] | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    save: Callable[[Candidate, Path], object] | None = None,
+    progress: bool | Listener = False,
+) -> Outcome[Candidate]:
+    """Ask, judge and tell, until `generations` generations are done.
+
+    Args:
+        optimizer: A new optimizer. On a resume it takes the checkpoint's state.
+        judge: `(candidates, generation) -> fitness`, with generations counted from 0. For a
+            resumed run to equal an unbroken one, it must depend on nothing else.
+        generations: How many to run in all. A resume may raise it.
+        select: `(finalists) -> fitness`, on seeds that the judge never used; the highest wins.
+            The finalists are the optimizer's, and the last generations' champions. Without it,
+            the optimizer's first finalist wins.
+        settings: JSON values that determine the judge. A resume refuses any change to them.
+        out: A folder for the checkpoint, the log and `best.json`, all kept current.
+        resume: Continue the run in `out`. If it never finished a generation, start it.
+        save: `(candidate, path)`, to write `best.json` in another format than the optimizer's.
+        progress: True to show progress on stderr, or a function of each generation's record.
+
+    Raises:
+        Interrupted: On Ctrl-C, after at least one generation.
+    """
+    checks.whole("generations", generations)
+    if checks.flag("resume", resume) and out is None:
+        raise ValueError("resume needs the folder of the run, as `out`")
+    if optimizer.generation:
+        raise ValueError("search needs a new optimizer; to go on with a run, resume its folder")
+    with contextlib.ExitStack() as stack:
+        folder = None if out is None else stack.enter_context(RunFolder.open(out, resume))
+        run = _Run(optimizer, {**optimizer.settings(), **(settings or {})}, folder, save)
+        run.restore(generations)
+        if progress is True:
+            progress = stack.enter_context(show_progress(optimizer.generation, generations))
+        try:
+            while optimizer.generation < generations:
+                run.advance(judge)
+                if callable(progress):
+                    progress(run.log[-1])
+            return run.finish(select)
+        except KeyboardInterrupt:
+            if not run.log:
+                raise
+            raise run.interrupted() from None
+
+
+class _Run(Generic[Candidate]):
+    def __init__(
+        self,
+        optimizer: Optimizer[Candidate],
+        settings: dict[str, Any],
+        folder: RunFolder | None,
+        save: Callable[[Candidate, Path], object] | None,
+    ) -> None:
+        self.optimizer, self.settings, self.folder, self.save = optimizer, settings, folder, save
+        self.log: list[Record] = []
+        self.champions: list[Candidate] = []  # newest first
+        self.warned = False
+
+    def restore(self, generations: int) -> None:
+        if self.folder is None or (checkpoint := self.folder.load(self.settings)) is None:
+            return
+        try:
+            self.optimizer.restore(checkpoint.optimizer)
+            self.champions = [self.optimizer.decode(each) for each in checkpoint.champions]
+            checks.whole("the number of champions", len(self.champions))
+            done = checks.whole("generation", self.optimizer.generation)
+        except (LookupError, ValueError, TypeError, OverflowError) as error:
+            cause = f"it lacks {error}" if isinstance(error, KeyError) else error
+            file = self.folder.path / CHECKPOINT
+            raise ValueError(f"{file} is not a valid checkpoint file: {cause}") from None
+        if generations < done:
+            raise ValueError(f"generations is {generations}, but this run has already done {done}")
+        self.log = self.folder.mend_log(done, checkpoint.record)
+
+    def advance(self, judge: Callable[[list[Candidate], int], ArrayLike | Verdict]) -> None:
+        optimizer, started = self.optimizer, time.perf_counter()
+        candidates = optimizer.ask()
+        report = optimizer.report()
+        answer = judge(candidates, optimizer.generation)
+        verdict = answer if isinstance(answer, Verdict) else Verdict(answer)
+        fitness = as_fitness(verdict.fitness, len(candidates))
+        if not self.warned and (fitness == fitness[0]).all():
+            self.warned = True
+            warnings.warn(
+                f"every candidate in generation {optimizer.generation + 1} has the same fitness, "
+                "so selection is blind: check that the candidate affects the score, and that a "
+                "life is long enough to learn in",
+                stacklevel=3,
+            )
+        optimizer.tell(fitness)
+        record = {
+            "generation": optimizer.generation,
+            "best": fitness.max(),
+            "median": np.quantile(fitness, 0.5, method="higher"),
+            **verdict.log,
+            **report,
+            "seconds": round(time.perf_counter() - started, 4),
+        }
+        # Through JSON, so that a record is the same whether it was kept or read back.
+        record = msgspec.json.decode(msgspec.json.encode(record, enc_hook=lambda x: x.tolist()))
+        champion = candidates[int(fitness.argmax())]
+        self.champions = self._distinct([champion, *self.champions])[:_CHAMPIONS_KEPT]
+        self.log.append(record)
+        if self.folder is not None:
+            champions = [optimizer.encode(each) for each in self.champions]
+            self.folder.save(Checkpoint(self.settings, optimizer.state(), champions, record))
+        self._save_best(champion)
+
+    def finish(self, select: Callable[[list[Candidate]], ArrayLike] | None) -> Outcome[Candidate]:
+        finalists = self._distinct([*self.optimizer.finalists(), *self.champions])
+        winner = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
+        self._save_best(finalists[winner])
+        return Outcome(finalists[winner], self.log)
+
+    def interrupted(self) -> Interrupted:
+        self._save_best(self.champions[0])
+        where = "this exception's `best`" if self.folder is None else self.folder.path / BEST
+        message = f"stopped after generation {self.log[-1].get('generation')}"
+        return Interrupted(f"{message}; the best so far is in {where}", self.champions[0])
+
+    def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
+        return list({repr(self.optimizer.encode(each)): each for each in candidates}.values())
+
+    def _save_best(self, candidate: Candidate) -> None:
+        if self.folder is None:
+            return
+        if self.save is not None:
+            self.save(candidate, self.folder.path / BEST)
+        else:
+            body = {"candidate": self.optimizer.encode(candidate)}
+            write_document(self.folder.path / BEST, "candidate", 1, body)
