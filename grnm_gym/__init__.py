@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from grnm_gym.envs.dynamics import Dynamics as Dynamics
     from grnm_gym.envs.vector import CompiledVectorEnv as CompiledVectorEnv
     from grnm_gym.grn.genome import Genome as Genome
+    from grnm_gym.grneat.cmaes import CMAES as CMAES
+    from grnm_gym.grneat.optimizer import GRNEAT as GRNEAT
 
 __version__ = "0.1.0"
 
@@ -26,6 +28,8 @@ _HOMES = {
     "Protocol": "envs.catalogue",
     "Dynamics": "envs.dynamics",
     "Genome": "grn.genome",
+    "CMAES": "grneat.cmaes",
+    "GRNEAT": "grneat.optimizer",
 }
 __all__ = list(_HOMES)
 

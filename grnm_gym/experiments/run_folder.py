@@ -77,9 +77,7 @@ class RunFolder:
         checkpoint = files.read_document(self.path / CHECKPOINT, "checkpoint", _VERSION, Checkpoint)
         now = msgspec.json.decode(msgspec.json.encode(settings))
         if changes := list(_changes(checkpoint.settings, now)):
-            raise ValueError(
-                f"cannot resume {self.path} with other settings: {'; '.join(changes)}"
-            )
+            raise ValueError(f"cannot resume {self.path} with other settings: {'; '.join(changes)}")
         return checkpoint
 
     def mend_log(self, generation: int, last: Record) -> list[Record]:

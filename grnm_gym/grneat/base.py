@@ -29,6 +29,12 @@ def best_first(fitness: NDArray[np.float64]) -> NDArray[np.intp]:
     return np.argsort(-fitness, kind="stable")
 
 
+def ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return ranks from 1, for the lowest; equals share theirs. (SciPy's takes 1 s to import.)"""
+    ordered = np.sort(values)
+    return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
+
+
 class Optimizer(ABC, Generic[Candidate]):
     """An optimizer that maximises. Call `ask` and `tell` in turn.
 

@@ -76,7 +76,7 @@ class CMAES(Optimizer[Vector]):
         n, parents = len(self.mean), self.population // 2
         weights = math.log((self.population + 1) / 2) - np.log(np.arange(1, parents + 1))
         weights /= weights.sum()
-        mu = 1 / (weights @ weights)
+        mu = 1 / float(weights @ weights)
         c_sigma = (mu + 2) / (n + mu + 5)
         damping = 1 + 2 * max(0, math.sqrt((mu - 1) / (n + 1)) - 1) + c_sigma
         c_path = (4 + mu / n) / (n + 4 + 2 * mu / n)

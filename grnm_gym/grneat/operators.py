@@ -15,8 +15,8 @@ STEP_RANGE = (0.01, 0.2)  # as fractions of a gene's range
 
 def random_genome(random: Random, inputs: int, outputs: int, regulators: int) -> Genome:
     """Draw every gene uniformly, and δ on a log scale."""
-    groups = ([_protein(random) for _ in range(count)] for count in (inputs, outputs, regulators))
-    return Genome(*groups, beta=_beta(random), delta=_delta(random))  # type: ignore[misc]
+    groups = [[_protein(random) for _ in range(count)] for count in (inputs, outputs, regulators)]
+    return Genome(groups[0], groups[1], groups[2], _beta(random), _delta(random))
 
 
 def mutate(random: Random, genome: Genome, max_regulators: int) -> Genome:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from grnm_gym import checks
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grneat import operators
-from grnm_gym.grneat.base import best_first
+from grnm_gym.grneat.base import best_first, ranks
 from grnm_gym.grneat.genes import GenomeOptimizer
 from grnm_gym.grneat.species import THRESHOLD_RANGE, Species, adapt_thresholds, assign
 
@@ -250,7 +250,6 @@ def offspring_shares(fitness: NDArray[np.float64], sizes: list[int]) -> list[int
     # One diverged member should not doom a species.
     bounded = np.clip(fitness, finite.min(), finite.max()) if len(finite) else np.sign(fitness)
     means = np.add.reduceat(bounded, [0, *itertools.accumulate(sizes[:-1])]) / sizes
-    ordered = np.sort(means)
-    ranks = (ordered.searchsorted(means, "left") + ordered.searchsorted(means, "right") + 1) / 2
-    places = np.round(np.cumsum(ranks) / ranks.sum() * (len(fitness) - len(sizes)))
+    claims = np.cumsum(ranks(means))
+    places = np.round(claims / claims[-1] * (len(fitness) - len(sizes)))
     return (np.diff(places, prepend=0).astype(int) + 1).tolist()

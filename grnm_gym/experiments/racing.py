@@ -1,0 +1,119 @@
+"""Racing: every candidate gets a life, and only the promising ones get more."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from grnm_gym import checks
+from grnm_gym.experiments.workers import Workers
+from grnm_gym.grneat.base import best_first, ranks
+
+GROWTH = 3  # each round keeps a third of the candidates, and triples their lives
+FEWEST_CONTENDERS = 4
+
+
+class Scorer(Protocol):
+    """What a race needs of a `Runner`."""
+
+    @property
+    def compiled(self) -> bool:
+        """Whether `scores` releases the GIL."""
+
+    def scores(self, candidate: Any, seeds: Any) -> NDArray[np.float64]:
+        """Return one life's score for each seed."""
+
+
+@dataclass(frozen=True)
+class Race:
+    """A finished race.
+
+    Attributes:
+        fitness: (candidates,) standings from 0 to 1. Whoever lasted longer stands higher.
+        means: (candidates, tasks) mean scores, over the lives that each candidate got.
+        runs: (candidates,) how many lives each got on each task.
+    """
+
+    fitness: NDArray[np.float64]
+    means: NDArray[np.float64]
+    runs: NDArray[np.int64]
+
+    @property
+    def winner(self) -> int:
+        """The index of the best candidate."""
+        return int(self.fitness.argmax())
+
+
+def race(
+    candidates: Sequence[Any],
+    runners: Sequence[Scorer],
+    seeds: Sequence[int] | NDArray[np.int64],
+    pool: Workers,
+    *,
+    first: int = 1,
+    favourites: Collection[int] = (),
+) -> Race:
+    """Rank candidates by successive halving (in thirds), all on the same seeds.
+
+    Over several tasks, a candidate's standing in a round is the sum of its ranks on each, so
+    the tasks' scales do not matter.
+
+    Args:
+        candidates: Whatever the runners score.
+        runners: One per task.
+        seeds: The lives that the last contenders get.
+        pool: Where lives run.
+        first: Lives in the first round. With as many as there are seeds, nobody is dropped.
+        favourites: Indices of candidates that are never dropped, since one unlucky life should
+            not undo what earlier races showed.
+    """
+    count, total = len(candidates), checks.whole("runs", len(seeds))
+    sums, runs = np.zeros((count, len(runners))), np.zeros(count, np.int64)
+    standing = np.zeros(count)
+    contenders, done, lives = np.arange(count), 0, checks.whole("first", first)
+    all_alike = True
+    while done < total:
+        # A round that would add few lives is merged into the last.
+        lives = total if 1.5 * lives > total else lives
+        scores = score_all([candidates[i] for i in contenders], runners, seeds[done:lives], pool)
+        all_alike &= bool((scores == scores[0]).all())
+        sums[contenders] += scores.sum(axis=2)
+        runs[contenders] = lives
+        merit = sum(ranks(task) for task in sums[contenders].T)
+        standing[contenders] = standing.max() + merit
+        places = max(math.ceil(len(contenders) / GROWTH), FEWEST_CONTENDERS)
+        contenders = contenders[best_first(standing[contenders])[:places]]
+        contenders = np.union1d(contenders, np.fromiter(favourites, np.int64))
+        done, lives = lives, lives * GROWTH
+    fitness = ranks(np.zeros(count) if all_alike else standing) / count
+    return Race(fitness, sums / runs[:, None], runs)
+
+
+def score_all(
+    candidates: Sequence[Any],
+    runners: Sequence[Scorer],
+    seeds: Sequence[int] | NDArray[np.int64],
+    pool: Workers,
+) -> NDArray[np.float64]:
+    """Return the (candidates, tasks, seeds) scores of every life. NaN becomes -inf."""
+    shape = len(candidates), len(runners), len(seeds)
+    checks.whole("candidates x tasks x runs", math.prod(shape), high=checks.MAX_RESULT_EPISODES)
+    scores = np.empty(shape)
+    # With few candidates, their lives are split up to keep every worker busy.
+    pieces = min(len(seeds), math.ceil(4 * (pool.count - 1) / len(candidates)) or 1)
+    parts = np.array_split(np.asarray(seeds), pieces)
+    jobs = [(candidate, part) for candidate in candidates for part in parts]
+    for task, runner in enumerate(runners):
+        answers = pool.map(functools.partial(_score, runner), jobs, compiled=runner.compiled)
+        scores[:, task] = np.concatenate(answers).reshape(len(candidates), -1)
+    return np.where(np.isnan(scores), -np.inf, scores)
+
+
+def _score(runner: Scorer, job: tuple[Any, NDArray[np.int64]]) -> NDArray[np.float64]:
+    return runner.scores(*job)
