@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import pi
+from math import cos, pi, sin
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from grnm_gym.compiled.streams import uniform
 from grnm_gym.compiled.trig import clip, sine_cosine, wrap_angle
 from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.envs.drawing import BLUE, GREEN, INK, ORANGE, PAPER, YELLOW, Canvas, blend
 from grnm_gym.envs.dynamics import Dynamics
 
 TIME_STEP = 0.2
@@ -92,6 +93,8 @@ class Acrobot(CompiledEnv):
         render_mode: None or "rgb_array".
     """
 
+    metadata = {"render_fps": 15}  # noqa: RUF012
+
     def __init__(self, render_mode: str | None = None) -> None:
         super().__init__(
             Dynamics(start, step, observe),
@@ -101,6 +104,21 @@ class Acrobot(CompiledEnv):
             protocol=CATALOGUE["grnm/Acrobot-v0"].protocol,
             render_mode=render_mode,
         )
+
+    def draw(self) -> np.ndarray:
+        first, second = self.state["angle1"], self.state["angle1"] + self.state["angle2"]
+        elbow = (sin(first), -cos(first))
+        tip = (elbow[0] + sin(second), elbow[1] - cos(second))
+        canvas = Canvas((-2.25, -2.25), (2.25, 2.25))
+        canvas.rectangle((-3, 1), (3, 3), blend(PAPER, GREEN, 0.15))
+        canvas.line([(-3, 1), (3, 1)], 0.02, GREEN)
+        canvas.line([(0, 0), elbow], 0.17, BLUE)
+        canvas.line([elbow, tip], 0.14, blend(BLUE, PAPER, 0.3))
+        for joint, colour in (((0, 0), PAPER), (elbow, YELLOW)):
+            canvas.disc(joint, 0.11, INK)
+            canvas.disc(joint, 0.055, colour)
+        canvas.disc(tip, 0.11, ORANGE)
+        return canvas.frame()
 
 
 AcrobotVector = Acrobot.vector

@@ -107,7 +107,7 @@ class BoxActions(HoldsKernels):
 def _check_actions(actions: np.ndarray, count: int) -> bool:
     valid = True
     for env in range(len(actions)):
-        valid &= np.uint64(actions[env]) < np.uint64(count)
+        valid &= (actions[env] >= 0) & (actions[env] < count)
     return valid
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
@@ -17,8 +16,9 @@ from grnm_gym.compiled.jit import HoldsKernels
 from grnm_gym.compiled.streams import ENV_STREAM, seed_stream
 from grnm_gym.envs.actions import actions_for
 from grnm_gym.envs.catalogue import Protocol
-from grnm_gym.envs.dynamics import Dynamics, write_observation
+from grnm_gym.envs.dynamics import Dynamics, is_built_in, write_observation
 from grnm_gym.envs.state import state_record, world_table
+from grnm_gym.envs.user_rules import CheckedDynamics
 
 if TYPE_CHECKING:
     from grnm_gym.envs.vector import CompiledVectorEnv
@@ -70,7 +70,10 @@ class CompiledEnv(HoldsKernels, gym.Env):
                 "observation_space must be Discrete or a one-dimensional float32 Box, "
                 f"not {observation_space}"
             )
-        self.dynamics = dynamics
+        if not isinstance(dynamics, Dynamics):
+            raise TypeError(f"dynamics must be Dynamics(start, step, observe), not {dynamics!r}")
+        if not isinstance(protocol, Protocol | None):
+            raise TypeError(f"protocol must be Protocol(episodes, max_steps), not {protocol!r}")
         self.protocol = protocol
         self.render_mode = render_mode
         self.observation_space = observation_space
@@ -79,9 +82,21 @@ class CompiledEnv(HoldsKernels, gym.Env):
         self._world = world_table(world)
         self._states = state_record(state)
         self._observation = np.zeros(observation_space.shape or 1, observation_space.dtype)
+        checks.whole("an observation's size", self._observation.size, high=checks.MAX_DIMENSIONS)
+        # Only in our own envs are rules known to fit the state, the world and the spaces.
+        ours = any(is_built_in(kind) and kind is not CompiledEnv for kind in type(self).__mro__)
+        if not (ours and dynamics.built_in):
+            example = self.actions.example
+            dynamics = CheckedDynamics(dynamics, self._states, example, observation_space)
+        self._dynamics = dynamics
         self._seeded_from: np.random.Generator | None = None
 
-    # Kernels do not check their arguments' types, so these can be edited but not replaced.
+    # Kernels do not check their arguments' types, so none of these can be replaced.
+    @property
+    def dynamics(self) -> Dynamics:
+        """The rules, ready for kernels to call."""
+        return self._dynamics
+
     @property
     def states(self) -> np.ndarray:
         """The state record in an array of one, which is how kernels take it."""
@@ -120,7 +135,7 @@ class CompiledEnv(HoldsKernels, gym.Env):
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         if options:
-            raise ValueError(f"this env takes no reset options, but got {', '.join(options)}")
+            raise ValueError(f"this env takes no reset options, but got {list(options)}")
         if seed is not None:
             seed = checks.seed(seed)
             super().reset(seed=seed)
@@ -135,8 +150,6 @@ class CompiledEnv(HoldsKernels, gym.Env):
         if self._seeded_from is None:
             raise gym.error.ResetNeeded("call reset() before step()")
         reward, terminated = self._step(self._states, action, self._world, self._observation)
-        if not math.isfinite(reward):
-            raise ValueError(f"the env's step function gave a reward of {reward}")
         return self._observed(), reward, terminated, False, {}
 
     def render(self) -> Any:
@@ -150,21 +163,19 @@ class CompiledEnv(HoldsKernels, gym.Env):
         raise NotImplementedError(f"{type(self).__name__} has no draw method")
 
     def check_observe(self) -> None:
-        """Raise if `observe` and the observation space differ in size. Kernels assume not."""
-        if not self.dynamics.built_in:
-            given = np.size(self.dynamics.observe(self.states.copy()[0]))
-            if given != self._observation.size:
-                raise ValueError(
-                    f"observe returns {given} numbers, but the observation space is "
-                    f"{self.observation_space}"
-                )
+        """Raise if the observation space has been replaced by one that `observe` does not fit."""
+        space, seen = self.observation_space, self._observation
+        if (space.shape or (1,), space.dtype) != (seen.shape, seen.dtype):
+            raise ValueError(
+                f"observe returns {seen.size} {seen.dtype} numbers, but the observation space "
+                f"has been changed to {space}"
+            )
 
     def _observed(self) -> Any:
         return self._observation.item() if self._discrete else self._observation.copy()
 
     @cached_property
     def _start(self) -> Callable[..., None]:
-        self.check_observe()
         start, observe = self.dynamics.start, self.dynamics.observe
 
         def env_start(

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Callable
+from types import FunctionType
 from typing import Any
 
-import numba
 import numpy as np
 from numba import types
-from numba.extending import intrinsic
+from numba.extending import intrinsic, is_jitted
 
 from grnm_gym.compiled.jit import inlined, kernel
 
@@ -17,10 +16,13 @@ from grnm_gym.compiled.jit import inlined, kernel
 class Dynamics:
     """Three functions that numba can compile, over a record that holds the task's state.
 
+    They and their helpers may be plain functions or `numba.njit` ones. They are compiled and
+    checked when a `CompiledEnv` is built from them.
+
     Args:
         start: `(state, world) -> None`. Puts the state at the start of an episode.
         step: `(state, action, world) -> (reward, terminated)`. Moves the state on.
-        observe: `(state) -> observation`. A tuple of floats for a `Box`, an int for `Discrete`.
+        observe: `(state) -> observation`. A tuple or an array for a `Box`, an int for `Discrete`.
 
     `world` is the env's read-only table, such as a maze's cells. Random numbers come from
     `grnm_gym.compiled.streams`, as in `uniform(state, -1, 1)`.
@@ -29,27 +31,25 @@ class Dynamics:
     def __init__(
         self, start: Callable[..., Any], step: Callable[..., Any], observe: Callable[..., Any]
     ) -> None:
-        rules = (start, step, observe)
-        self.built_in = all(rule.__module__.startswith("grnm_gym.") for rule in rules)
-        self.name = " ".join(f"{rule.__module__}.{rule.__qualname__}" for rule in rules)
-        self.start, self.step, self.observe = rules if self.built_in else map(_checked, rules)
+        rules = {"start": start, "step": step, "observe": observe}
+        for role, rule in rules.items():
+            if not (isinstance(rule, FunctionType) or is_jitted(rule)):
+                raise TypeError(f"{role} must be a plain or numba function, not {rule!r}")
+        self.built_in = all(is_built_in(rule) for rule in rules.values())
+        self.name = " ".join(f"{rule.__module__}.{rule.__qualname__}" for rule in rules.values())
+        self.start, self.step, self.observe = start, step, observe
 
     def kernel(
         self, function: Callable[..., Any], *arguments: Any, variant: str = "", nogil: bool = False
     ) -> Callable[..., Any]:
-        """Compile a function that closes over these rules."""
+        """Compile a function that closes over these rules, which must be an env's `dynamics`."""
         name = f"{self.name} {variant}"
-        if not self.built_in:
-            name += f" {id(self.start)} {id(self.step)} {id(self.observe)}"
         return kernel(function, *arguments, variant=name, cache=self.built_in, nogil=nogil)
 
 
-@functools.cache
-def _checked(rule: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a user's rule so that a bad index raises instead of crashing the interpreter."""
-    if getattr(rule, "targetoptions", {}).get("boundscheck"):
-        return rule
-    return numba.njit(boundscheck=True)(getattr(rule, "py_func", rule))
+def is_built_in(definition: Any) -> bool:
+    """Whether a function or a class is this package's own."""
+    return (definition.__module__ or "").startswith("grnm_gym.")
 
 
 @intrinsic
@@ -72,7 +72,7 @@ def as_observed(_: Any, observation: Any) -> Any:
 
 
 @inlined
-def write_observation(observation: Any, seen: np.ndarray, row: int) -> None:
+def write_observation(observation: Any, seen: np.ndarray, row: Any) -> None:
     """Put `observe`'s result in one row of a batch of observations, given flat."""
     values = as_observed(observation)
     for axis in range(len(values)):

@@ -8,8 +8,10 @@ import numpy as np
 from gymnasium import spaces
 
 from grnm_gym.compiled.jit import Record, inlined
+from grnm_gym.compiled.trig import clip
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.envs.drawing import FAINT, GREEN, INK, ORANGE, PAPER, Canvas
 from grnm_gym.envs.dynamics import Dynamics
 from grnm_gym.envs.layout import GOAL, WALL, read_layout
 from grnm_gym.envs.moves import heading
@@ -68,6 +70,7 @@ class Maze(CompiledEnv):
         render_mode: None or "rgb_array".
     """
 
+    metadata = {"render_fps": 8}  # noqa: RUF012
     _id, _moves, _border, _step_reward, _goal_reward = "grnm/Maze-v0", 4, 0, 0.0, 1.0
 
     def __init__(
@@ -94,6 +97,25 @@ class Maze(CompiledEnv):
             protocol=CATALOGUE[self._id].protocol._replace(best=-maze.shortest_path),
             render_mode=render_mode,
         )
+
+    def draw(self) -> np.ndarray:
+        rows, columns = self.world.shape
+        margin = max(rows, columns) / 30
+        shape = clip((rows + 2 * margin) / (columns + 2 * margin), 0.2, 1)
+        size = (480, 16 * round(30 * shape))
+        canvas = Canvas((-margin, -margin), (columns + margin, rows + margin), size)
+        palette = np.array([PAPER, INK, GREEN], np.uint8)  # open, wall, goal
+        canvas.cells((0, 0), (columns, rows), palette[self.world.astype(int)])
+        if canvas.pixel < 1 / 8:  # Lines would swamp smaller cells.
+            for x in range(columns + 1):
+                canvas.line([(x, 0), (x, rows)], canvas.pixel, FAINT)
+            for y in range(rows + 1):
+                canvas.line([(0, y), (columns, y)], canvas.pixel, FAINT)
+        radius = max(0.3, 3 * canvas.pixel)
+        for field, colour in (("start_", FAINT), ("", ORANGE)):
+            row, column = self.state[f"{field}row"], self.state[f"{field}column"]
+            canvas.disc((column + 0.5, rows - row - 0.5), radius, colour)
+        return canvas.frame()
 
 
 class CostMaze(Maze):

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import functools
+import math
+
 import numpy as np
 
 from grnm_gym import checks
@@ -10,11 +13,20 @@ from grnm_gym.compiled.streams import uniform
 from grnm_gym.compiled.trig import clip, sine_cosine
 from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.envs.drawing import FAINT, GREEN, GREY, INK, ORANGE, PAPER, Canvas, Point, blend
 from grnm_gym.envs.dynamics import Dynamics
 
 LEFT_WALL, RIGHT_WALL = -1.2, 0.6
 TOP_SPEED = 0.07
 FORCE, GRAVITY = 0.001, 0.0025
+
+# The picture: the hills' height, and the car's outline as (ahead, above).
+_HILL = 0.33
+_BODY = (
+    *((-0.078, 0.025), (0.078, 0.025), (0.078, 0.055), (0.042, 0.066)),
+    *((0.02, 0.098), (-0.045, 0.098), (-0.06, 0.066), (-0.078, 0.062)),
+)
+_WINDOW = ((-0.047, 0.067), (0.03, 0.067), (0.015, 0.09), (-0.038, 0.09))
 
 
 @inlined
@@ -72,6 +84,32 @@ class MountainCar(CompiledEnv):
             else protocol,
             render_mode=render_mode,
         )
+
+    def draw(self) -> np.ndarray:
+        canvas = Canvas((LEFT_WALL - 0.12, -0.42), (RIGHT_WALL + 0.18, 0.58), (640, 352))
+        road = [_on_road(x) for x in np.linspace(LEFT_WALL - 0.2, RIGHT_WALL + 0.3, 120)]
+        canvas.polygon([*road, (road[-1][0], -1), (road[0][0], -1)], blend(PAPER, GREEN, 0.22))
+        wall = LEFT_WALL - 0.085
+        canvas.line([_on_road(wall), _on_road(wall, above=0.09)], 0.016, GREY)
+        x, y = _on_road(self.state["goal"])
+        canvas.polygon([(x, y + 0.2), (x + 0.11, y + 0.16), (x, y + 0.12)], GREEN)
+        canvas.line([(x, y), (x, y + 0.2)], 0.008, INK)
+        canvas.line(road, 0.008, INK)
+        car = functools.partial(_on_road, self.state["position"])
+        canvas.polygon([car(*corner) for corner in _BODY], ORANGE)
+        canvas.polygon([car(*corner) for corner in _WINDOW], PAPER)
+        for ahead in (-0.045, 0.045):
+            canvas.disc(car(ahead, 0.024), 0.021, INK)
+            canvas.disc(car(ahead, 0.024), 0.008, FAINT)
+        return canvas.frame()
+
+
+def _on_road(position: float, ahead: float = 0.0, above: float = 0.0) -> Point:
+    """Where to draw a point given along and across the road, from a position on it."""
+    tilt = math.atan(3 * _HILL * math.cos(3 * position))
+    sine, cosine = math.sin(tilt), math.cos(tilt)
+    height = _HILL * math.sin(3 * position)
+    return position + ahead * cosine - above * sine, height + ahead * sine + above * cosine
 
 
 MountainCarVector = MountainCar.vector

@@ -12,6 +12,7 @@ from grnm_gym.compiled.streams import uniform
 from grnm_gym.compiled.trig import clip
 from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.envs.drawing import BLUE, FAINT, GREEN, GREY, ORANGE, PAPER, Canvas, blend
 from grnm_gym.envs.dynamics import Dynamics
 from grnm_gym.envs.moves import heading
 
@@ -89,6 +90,20 @@ class PuddleWorld(CompiledEnv):
             protocol=protocol._replace(best=None) if random_start or step_size != 1 else protocol,
             render_mode=render_mode,
         )
+
+    def draw(self) -> np.ndarray:
+        canvas = Canvas((-4, -4), (SIDE + 4, SIDE + 4))
+        for depth in range(int(PUDDLE_RADIUS)):
+            water = blend(PAPER, BLUE, 0.25 + 0.07 * depth)
+            for x1, y1, x2, y2 in PUDDLES:
+                canvas.line([(x1, y1), (x2, y2)], 2 * (PUDDLE_RADIUS - depth), water)
+        canvas.polygon([(GOAL_SUM - SIDE, SIDE), (SIDE, SIDE), (SIDE, GOAL_SUM - SIDE)], GREEN)
+        canvas.line([(0, 0), (SIDE, 0), (SIDE, SIDE), (0, SIDE), (0, 0)], 0.4, GREY)
+        if not self.state["random_start"]:
+            canvas.disc(START, 1.8, FAINT)
+        canvas.disc((self.state["x"], self.state["y"]), 2.2, PAPER)
+        canvas.disc((self.state["x"], self.state["y"]), 1.8, ORANGE)
+        return canvas.frame()
 
 
 PuddleWorldVector = PuddleWorld.vector

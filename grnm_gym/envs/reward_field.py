@@ -9,6 +9,7 @@ from grnm_gym.compiled.streams import uniform
 from grnm_gym.compiled.trig import clip
 from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.envs.drawing import GREEN, GREY, ORANGE, PAPER, YELLOW, Canvas, blend
 from grnm_gym.envs.dynamics import Dynamics
 from grnm_gym.envs.moves import heading
 
@@ -81,6 +82,19 @@ class RewardField(CompiledEnv):
             protocol=CATALOGUE["grnm/RewardField-v0"].protocol,
             render_mode=render_mode,
         )
+
+    def draw(self) -> np.ndarray:
+        canvas = Canvas((-EDGE - 6, -EDGE - 6), (EDGE + 6, EDGE + 6))
+        corners = [(-EDGE, -EDGE), (EDGE, -EDGE), (EDGE, EDGE), (-EDGE, EDGE), (-EDGE, -EDGE)]
+        canvas.line(corners, 0.4, GREY)
+        for x, y, value in DISCS:
+            colour = GREEN if value == LAST_VALUE else YELLOW
+            canvas.disc((x, y), 2 * DISC_RADIUS, blend(PAPER, colour, 0.25))
+            canvas.disc((x, y), DISC_RADIUS, colour)
+            canvas.text((x, y + (4.2 if value == LAST_VALUE or y < 0 else -4.4)), f"{value:g}", 13)
+        canvas.disc((self.state["x"], self.state["y"]), 1.4, PAPER)
+        canvas.disc((self.state["x"], self.state["y"]), 1.1, ORANGE)
+        return canvas.frame()
 
 
 RewardFieldVector = RewardField.vector

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import pi
+from math import cos, pi, sin
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.trig import clip, sine_cosine, wrap_angle
 from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.envs.drawing import BLUE, FAINT, GREEN, INK, ORANGE, PAPER, YELLOW, Canvas, blend
 from grnm_gym.envs.dynamics import Dynamics
 
 TOP_SPEED = 25 * pi
@@ -49,6 +50,8 @@ class SwingPendulum(CompiledEnv):
         render_mode: None or "rgb_array".
     """
 
+    metadata = {"render_fps": 60}  # noqa: RUF012
+
     def __init__(self, render_mode: str | None = None) -> None:
         super().__init__(
             Dynamics(start, step, observe),
@@ -58,6 +61,22 @@ class SwingPendulum(CompiledEnv):
             protocol=CATALOGUE["grnm/SwingPendulum-v0"].protocol,
             render_mode=render_mode,
         )
+
+    def draw(self) -> np.ndarray:
+        canvas = Canvas((-1.25, -1.25), (1.25, 1.25))
+        for angle in np.linspace(-pi, pi, 48, endpoint=False):  # Green where the reward is high.
+            reward = max(cos(angle), 0.0)
+            canvas.disc(_tip(angle), 0.015 + 0.02 * reward**2, blend(FAINT, GREEN, reward**2))
+        tip = _tip(self.state["angle"])
+        canvas.line([(0, 0), tip], 0.07, BLUE)
+        canvas.disc((0, 0), 0.075, INK)
+        canvas.disc((0, 0), 0.038, YELLOW)
+        canvas.disc(tip, 0.12, ORANGE)
+        return canvas.frame()
+
+
+def _tip(angle: float) -> tuple[float, float]:
+    return sin(angle), cos(angle)
 
 
 SwingPendulumVector = SwingPendulum.vector

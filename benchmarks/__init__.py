@@ -1,0 +1,1 @@
+"""Timings. Run them from the repository's root: `python -m benchmarks.speed`."""

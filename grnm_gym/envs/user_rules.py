@@ -1,0 +1,216 @@
+"""Compiling a user's dynamics, so that a mistake in them is a clear error and never a crash."""
+
+from __future__ import annotations
+
+import hashlib
+import inspect
+import math
+import random
+from collections.abc import Iterator
+from typing import Any
+
+import numba
+import numpy as np
+from gymnasium import spaces
+from numba import types
+from numba.core import ir
+from numba.core.errors import NumbaError, UnsupportedBytecodeError
+from numba.np.unsafe.ndarray import to_fixed_tuple
+
+from grnm_gym.envs.dynamics import Dynamics, as_observed
+from grnm_gym.envs.snapshot import Snapshot, checked_jit
+
+_PARAMETERS = {
+    "start": ("state", "world"),
+    "step": ("state", "action", "world"),
+    "observe": ("state",),
+}
+_NUMBER = (types.Float, types.Integer, types.Boolean)
+_WHOLE = (types.Integer, types.Boolean)
+
+_compiled: dict[str, tuple[Any, Any, Any]] = {}
+
+
+class CheckedDynamics(Dynamics):
+    """Dynamics compiled for one env's state and spaces, with a guard on all that they return.
+
+    The guards are part of the rules, so the env, the vector env and the compiled loop share them.
+    """
+
+    def __init__(
+        self,
+        dynamics: Dynamics,
+        states: np.ndarray,
+        action: int | np.ndarray,
+        space: spaces.Box | spaces.Discrete,
+    ) -> None:
+        rules = {role: _written(getattr(dynamics, role)) for role in _PARAMETERS}
+        snapshots = {role: Snapshot(rule) for role, rule in rules.items()}
+        kinds = {
+            "state": numba.from_dtype(states.dtype),
+            "action": numba.typeof(action),
+            "world": types.Array(types.float64, 2, "C", readonly=True),
+        }
+        extent = (space.start, space.n) if isinstance(space, spaces.Discrete) else space.shape
+        identity = ([each.digest for each in snapshots.values()], kinds, extent)
+        self.built_in = False
+        self.name = hashlib.sha256(repr(identity).encode()).hexdigest()
+        if self.name not in _compiled:
+            start, step, observe = (_compile(*each, kinds) for each in snapshots.items())
+            _compiled[self.name] = (
+                _guarded_start(start),
+                _guarded_step(step),
+                _guarded_observe(observe, space),
+            )
+        self.start, self.step, self.observe = _compiled[self.name]
+
+
+def _written(rule: Any) -> Any:
+    return getattr(rule, "py_func", rule)
+
+
+def _compile(role: str, snapshot: Snapshot, kinds: dict[str, Any]) -> Any:
+    rule, parameters = snapshot.function, _PARAMETERS[role]
+    given = inspect.signature(rule.py_func)
+    if len(given.parameters) != len(parameters):
+        raise TypeError(f"{role} must take ({', '.join(parameters)}), not {given}")
+    try:
+        rule.compile(tuple(kinds[name] for name in parameters))
+    except (NumbaError, UnsupportedBytecodeError, KeyError) as error:
+        fields = ", ".join(list(kinds["state"].fields)[1:])
+        raise TypeError(
+            f"numba cannot compile {role}. Rules work on numbers, tuples and NumPy arrays; the "
+            f"world is 2-D and read-only; the state's fields are: {fields}. Numba says:\n{error}"
+        ) from None
+    rule.disable_compile()
+    for function in snapshot.functions:
+        for compiled in function.overloads.values():
+            typed = compiled.type_annotation
+            _refuse_global_randomness(role, typed.typemap)
+            _refuse_lost_writes(role, typed)
+    return rule
+
+
+def _refuse_global_randomness(role: str, typemap: dict[str, Any]) -> None:
+    for kind in typemap.values():
+        owner = getattr(getattr(kind, "typing_key", None), "__self__", None)
+        module = getattr(kind, "pymod", None)
+        if module in (random, np.random) or type(owner) in (random.Random, np.random.RandomState):
+            raise TypeError(
+                f"{role} draws from a global generator, which ignores the env's seed; use "
+                "random(state), uniform(state, low, high) or below(state, count) from "
+                "grnm_gym.compiled.streams"
+            )
+
+
+def _refuse_lost_writes(role: str, typed: Any) -> None:
+    for place, name, field, value in _writes_to_state(typed):
+        where = f"({place.filename}, line {place.line})"
+        if role == "observe":
+            raise TypeError(f"observe must only read the state, but writes {name} {where}")
+        if isinstance(field, types.Integer) and isinstance(value, types.Float):
+            raise TypeError(
+                f"{role} writes a float to {name} {where}, which holds whole numbers and would "
+                "drop the fraction; give the field a float as its first value, or use int()"
+            )
+
+
+def _writes_to_state(typed: Any) -> Iterator[tuple[ir.Loc, str, Any, Any]]:
+    """Each write's place, its field's name and number type, and the number type written."""
+    for block in typed.blocks.values():
+        for write in block.find_insts((ir.SetAttr, ir.SetItem, ir.StaticSetItem)):
+            target, value = typed.typemap[write.target.name], typed.typemap[write.value.name]
+            value = getattr(value, "dtype", value)
+            if isinstance(target, types.NestedArray):
+                yield write.loc, "an array of the state", target.dtype, value
+            elif isinstance(target, types.Record):
+                name = write.attr if isinstance(write, ir.SetAttr) else write.index
+                if name in target.fields:
+                    field = target.typeof(name)
+                    yield write.loc, f"state.{name}", getattr(field, "dtype", field), value
+
+
+def _result(rule: Any) -> Any:
+    return types.unliteral(rule.nopython_signatures[0].return_type)
+
+
+def _guarded_start(start: Any) -> Any:
+    if _result(start) != types.none:
+        raise TypeError(f"start must write to the state and return nothing, not {_result(start)}")
+    return start
+
+
+def _guarded_step(step: Any) -> Any:
+    result = _result(step)
+    is_pair = isinstance(result, types.BaseTuple) and len(result) == 2
+    if not (is_pair and isinstance(result[0], _NUMBER) and isinstance(result[1], _WHOLE)):
+        raise TypeError(f"step must return (reward, terminated): a number and a bool, not {result}")
+
+    @checked_jit
+    def guarded_step(state: Any, action: Any, world: np.ndarray) -> tuple[float, bool]:
+        reward, terminated = step(state, action, world)
+        if not math.isfinite(1.0 * reward):
+            raise ValueError("the env's step function gave a reward that is NaN or infinite")
+        return np.float64(reward), bool(terminated)  # type: ignore[return-value]
+
+    return guarded_step
+
+
+def _guarded_observe(observe: Any, space: spaces.Box | spaces.Discrete) -> Any:
+    result = _result(observe)
+    if isinstance(space, spaces.Discrete):
+        if not isinstance(result, _WHOLE):
+            raise TypeError(f"observe must return an int for {space}, not {result}")
+        fitted = _index_in(space)
+    else:
+        fitted = _vector_in(space, result)
+
+    @checked_jit
+    def guarded_observe(state: Any) -> Any:
+        stream = state.stream
+        observation = observe(state)
+        if state.stream != stream:
+            raise ValueError("observe must not draw random numbers; draw them in start and step")
+        return fitted(observation)
+
+    return guarded_observe
+
+
+def _index_in(space: spaces.Discrete) -> Any:
+    low, high = int(space.start), int(space.start + space.n)
+    outside = f"the env's observe function gave a number outside {space}"
+
+    @checked_jit
+    def index(observation: Any) -> Any:
+        if not low <= np.int64(observation) < high:
+            raise ValueError(outside)
+        return np.int64(observation)
+
+    return index
+
+
+def _vector_in(space: spaces.Box, result: Any) -> Any:
+    (size,) = space.shape
+    is_array = isinstance(result, types.List) or getattr(result, "ndim", None) == 1
+    items = list(result) if isinstance(result, types.BaseTuple) else [result]
+    if not all(isinstance(item, _NUMBER) for item in ([result.dtype] if is_array else items)):
+        raise TypeError(f"observe must return a tuple or a flat array of numbers, not {result}")
+    if not is_array and len(items) != size:
+        raise ValueError(f"observe returns {len(items)} numbers, but the space is {space}")
+    wrong_size = f"observe must return {size} numbers, because the space is {space}"
+
+    @checked_jit
+    def from_tuple(observation: Any) -> Any:
+        values = as_observed(observation)
+        for value in values:
+            if not math.isfinite(value):
+                raise ValueError("the env's observe function gave NaN, or more than float32 holds")
+        return values
+
+    @checked_jit
+    def from_array(observation: Any) -> Any:
+        if len(observation) != size:
+            raise ValueError(wrong_size)
+        return from_tuple(to_fixed_tuple(np.asarray(observation), size))
+
+    return from_array if is_array else from_tuple
