@@ -81,7 +81,8 @@ def race(
     while done < total:
         # A round that would add few lives is merged into the last.
         lives = total if 1.5 * lives > total else lives
-        scores = score_all([candidates[i] for i in contenders], runners, seeds[done:lives], pool)
+        field = [candidates[index] for index in contenders.tolist()]
+        scores = score_all(field, runners, seeds[done:lives], pool)
         all_alike &= bool((scores == scores[0]).all())
         sums[contenders] += scores.sum(axis=2)
         runs[contenders] = lives
