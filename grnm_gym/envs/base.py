@@ -84,7 +84,8 @@ class CompiledEnv(HoldsKernels, gym.Env):
         self._observation = np.zeros(observation_space.shape or 1, observation_space.dtype)
         checks.whole("an observation's size", self._observation.size, high=checks.MAX_DIMENSIONS)
         # Only in our own envs are rules known to fit the state, the world and the spaces.
-        ours = any(is_built_in(kind) and kind is not CompiledEnv for kind in type(self).__mro__)
+        lineage = type(self).__mro__
+        ours = any(map(is_built_in, lineage[: lineage.index(CompiledEnv)]))
         if not (ours and dynamics.built_in):
             example = self.actions.example
             dynamics = CheckedDynamics(dynamics, self._states, example, observation_space)
