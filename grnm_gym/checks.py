@@ -8,6 +8,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 
 MAX_PROTEINS = 512
+MAX_SIGNALS = 32
+MAX_OUTPUTS = 16
 MAX_MAZE_CELLS = 1_000_000
 MAX_ACTIONS = 1024
 MAX_DIMENSIONS = 256
@@ -74,6 +76,18 @@ def one_of(kind: str, name: object, known: Iterable[str]) -> str:
     raise ValueError(f"unknown {kind} {name!r}; {hint}choose from {', '.join(choices)}")
 
 
+def distinct(kind: str, names: list[str], most: int) -> None:
+    """Raise unless there are between one and `most` names, all different."""
+    whole(f"the number of {kind}", len(names), high=most)
+    for name in names:
+        if names.count(name) > 1:
+            raise ValueError(f"{name!r} appears twice among the {kind}")
+
+
 def seed(value: object) -> int:
     """Return `value` as a seed: a whole number that fits 64 bits."""
     return whole("seed", value, 0, MAX_SEED)
+
+
+class DivergenceError(FloatingPointError):
+    """A learner's values have grown without bound. Evaluations score such a life as worst."""

@@ -18,8 +18,8 @@ from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import event
-from numba.extending import register_jitable
+from numba.core import cgutils, event
+from numba.extending import intrinsic, register_jitable
 
 # One element of a structured array. Compiled code reads its fields as attributes.
 Record = Any
@@ -77,6 +77,21 @@ def kernel(
             with event.install_listener("numba:compile", _Announcer(function)):
                 _kernels[key] = dispatcher.compile(signature)
         return _kernels[key]
+
+
+@intrinsic
+def on_stack(_: Any, record: Any) -> Any:
+    """A private copy of a record. Nothing can alias it, so its fields may live in registers."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        copy.align = 64
+        cgutils.raw_memcpy(
+            builder, copy, values[0], context.get_constant(numba.intp, record.size), 1
+        )
+        return copy
+
+    return record(record), emit
 
 
 class HoldsKernels:

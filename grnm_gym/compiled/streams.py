@@ -28,6 +28,11 @@ def seed_stream(owner: Record, seed: np.uint64, purpose: np.uint64) -> None:
     owner.stream = _mix(seed ^ purpose)
 
 
+def stream_from(seed: int, purpose: np.uint64) -> int:
+    """The state that `seed_stream` gives, for use outside compiled code."""
+    return int(_mix(np.array([seed], np.uint64) ^ purpose)[0])  # type: ignore[arg-type, index]
+
+
 @inlined
 def random(owner: Record) -> float:
     """Draw from [0, 1)."""

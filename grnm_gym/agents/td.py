@@ -1,0 +1,155 @@
+"""The rules of linear SARSA(λ), Watkins's Q(λ) and Expected SARSA(λ)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from grnm_gym.agents import traces
+from grnm_gym.agents.features import encode
+from grnm_gym.agents.observations import Flat
+from grnm_gym.agents.traces import TRACE_FIELDS, WIDTH, Table
+from grnm_gym.compiled.jit import Record, inlined, records
+from grnm_gym.compiled.lanes import load, store
+from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.streams import STREAM, below, random
+
+SARSA, Q_LEARNING, EXPECTED_SARSA = range(3)
+
+# A TD error past this means divergence. Its square still fits a float, as the norms need.
+DIVERGED = 1e100
+
+
+def new_learner(active: int, actions: int, method: int) -> np.ndarray:
+    """The record of a learner that has learned nothing."""
+    padded = (-(-actions // WIDTH) * WIDTH,)
+    learner = records(
+        [
+            ("values", np.float64, padded),  # Q of each action, in the newest state
+            ("padding", np.float64, padded),  # -inf where there is no action
+            STREAM,
+            *((name, np.float64) for name in PARAMETERS),
+            ("bounded_step", np.float64),  # AlphaBound's step size, or 0 to use α
+            ("method", np.int64),
+            ("actions", np.int64),
+            ("action", np.int64),
+            *TRACE_FIELDS,
+            ("active", np.uint32, (active,)),
+            ("upcoming", np.uint32, (active,)),
+        ]
+    )
+    learner["padding"][0, actions:] = -np.inf
+    learner["actions"], learner["method"], learner["decay"] = actions, method, 1.0
+    return learner
+
+
+@inlined
+def appraise(learner: Record, table: Table, features: np.ndarray) -> None:
+    """Set `learner.values` to Q(s, ·) for the state with these features."""
+    for first in range(0, len(learner.values), WIDTH):
+        values = load(learner.padding, first, WIDTH)
+        for feature in features:
+            cell = traces.cell_of(learner, feature, first)
+            values += traces.weights_and_traces(learner, table, cell)[0]
+        store(learner.values, first, values)
+
+
+@inlined
+def choose(learner: Record) -> tuple[int, float]:
+    """An ε-greedy action, with ties broken at random; and the largest value."""
+    values = learner.values
+    action, best = 0, values[0]
+    for other in range(1, len(values)):
+        if values[other] > best:
+            action, best = other, values[other]
+    ties = 0
+    for other in range(len(values)):
+        ties += values[other] == best
+    if random(learner) < learner.epsilon:
+        return below(learner, learner.actions), best
+    if ties > 1:
+        skip = below(learner, ties)
+        for other in range(learner.actions):
+            if values[other] == best:
+                action = other if skip == 0 else action
+                skip -= 1
+    return action, best
+
+
+@inlined
+def act(
+    learner: Record,
+    table: Table,
+    readings: Record,
+    coder: Record,
+    shares: np.ndarray,
+    observation: Flat,
+) -> int:
+    """Choose an action where `learn` has not: at an episode's start, or without learning."""
+    encode(coder, shares, observation, learner.active)
+    appraise(learner, table, learner.active)
+    learner.action, _ = choose(learner)
+    traces.survey(learner, table, readings)
+    return learner.action
+
+
+@inlined
+def learn(
+    learner: Record,
+    table: Table,
+    readings: Record,
+    coder: Record,
+    shares: np.ndarray,
+    reward: float,
+    next_observation: Flat,
+    terminated: bool,
+    truncated: bool,
+) -> int:
+    """Learn from the step that `learner.action` took from `learner.active`. Return the next action.
+
+    δ = r + γ Q' - Q;  e ← γλ e;  active traces ← 1;  w ← w + step · δ · e.
+    """
+    next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
+    if not terminated:
+        encode(coder, shares, next_observation, learner.upcoming)
+        appraise(learner, table, learner.upcoming)
+        next_action, best = choose(learner)
+        next_value = learner.values[np.uint64(next_action)]
+        if learner.method == Q_LEARNING:
+            keep_traces &= next_value == best  # what follows exploration says nothing of greed
+            next_value = best
+        elif learner.method == EXPECTED_SARSA:
+            next_value = best + learner.epsilon * (_mean_value(learner) - best)
+
+    traces.decay(learner, table, readings, learner.gamma * learner.lam)
+    value = traces.mark(learner, table, readings, learner.action)
+    readings.td_error = reward + learner.gamma * next_value - value
+    step_size = learner.alpha * (1.0 / len(learner.active))
+    if learner.bounded_step > 0:
+        step_size = _alpha_bound(learner, table, next_action, terminated)
+    traces.reinforce(learner, readings, step_size, readings.td_error)
+    if not keep_traces:
+        traces.decay(learner, table, readings, 0.0)
+
+    learner.action = next_action
+    for tiling in range(len(learner.active)):
+        learner.active[tiling] = learner.upcoming[tiling]
+    traces.survey(learner, table, readings)
+    return next_action
+
+
+@inlined
+def _mean_value(learner: Record) -> float:
+    total = 0.0
+    for action in range(learner.actions):
+        total += learner.values[action]
+    return total / learner.actions
+
+
+@inlined
+def _alpha_bound(learner: Record, table: Table, next_action: int, terminated: bool) -> float:
+    """Dabney and Barto (2012): step ← min(step, 1 / |e · (γx' - x)|)."""
+    product = -traces.trace_on(learner, table, learner.active, learner.action)
+    if not terminated:
+        product += learner.gamma * traces.trace_on(learner, table, learner.upcoming, next_action)
+    learner.bounded_step = min(learner.bounded_step, 1.0 / abs(product))
+    return learner.bounded_step

@@ -1,0 +1,205 @@
+"""Weights and eligibility traces, at a cost per step that does not depend on λ.
+
+All traces decay by the same factor, and all weights move by the same multiple of their trace.
+So we keep the running product P of γλ and the running sum S of step · δ · P, and store for each
+weight ê = e / P and u, where w = u + S ê. A step then touches only the active features, and γ and
+λ may change freely (after Wiering and Schmidhuber's fast Q(λ)). When P grows small, `fold` settles
+the accounts and starts again from P = 1 and S = 0.
+
+The table is made of cells: one cache line with u, then ê, for one feature and four actions.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from grnm_gym.compiled.jit import Record, aligned_zeros, inlined
+from grnm_gym.compiled.lanes import (
+    Lanes,
+    bits,
+    filled,
+    lane,
+    load,
+    magnitude,
+    only,
+    store,
+    where,
+)
+from grnm_gym.compiled.readings import NORMS, VISITS
+
+WIDTH = 4
+CELL = 2 * WIDTH
+PAGE = 8  # cells per flag in `Table.touched`
+
+# Folding later than this loses small updates that follow a huge one.
+FOLD_BELOW = 1e-3
+# A faint trace is dropped, unless its weight is so small that it could still matter: under
+# sparse rewards, any tiny value decides the action.
+FAINT = 1e-10
+VANISHED = 1e-100
+
+TRACE_FIELDS = [
+    ("decay", np.float64),  # P
+    ("credit", np.float64),  # S
+    ("largest_error", np.float64),
+    ("traced_count", np.int64),
+    ("accumulate", np.bool_),
+    ("keeps", np.int64),  # which readings to keep up
+]
+
+
+class Table(NamedTuple):
+    """The arrays whose size grows with the number of features."""
+
+    cells: np.ndarray
+    traced: np.ndarray  # the cells that hold a trace
+    visits: np.ndarray  # updates so far, per weight
+    touched: np.ndarray  # the pages that `wipe` must clear
+
+
+def new_table(cells: int) -> Table:
+    """An empty table. Pages that are never visited take no memory."""
+    pages = -(-cells // PAGE)
+    return Table(
+        aligned_zeros((pages * PAGE * CELL,)),
+        np.zeros(cells + 1, np.uint32),
+        np.zeros(pages * PAGE * WIDTH, np.float32),
+        np.zeros(pages, np.bool_),
+    )
+
+
+@inlined
+def cell_of(learner: Record, feature: int, action: int) -> int:
+    """The cell that holds a feature's weight for an action."""
+    groups = len(learner.values) // WIDTH
+    return np.int64(feature) * groups + (action // WIDTH if groups > 1 else 0)
+
+
+@inlined
+def weights_and_traces(learner: Record, table: Table, cell: int) -> tuple[Lanes, Lanes]:
+    """A cell's w and ê."""
+    scaled = load(table.cells, cell * CELL + WIDTH, WIDTH)
+    # Not fused: the product must round as it did in `mark`, so that a zero weight stays zero.
+    return load(table.cells, cell * CELL, WIDTH) + learner.credit * scaled, scaled
+
+
+@inlined
+def trace_on(learner: Record, table: Table, features: np.ndarray, action: int) -> float:
+    """e · x: the sum of the traces on some features, for one action."""
+    scaled = filled(0.0, WIDTH)
+    for feature in features:
+        scaled += load(table.cells, cell_of(learner, feature, action) * CELL + WIDTH, WIDTH)
+    return lane(scaled, action % WIDTH) * learner.decay
+
+
+@inlined
+def fold(learner: Record, table: Table) -> None:
+    """Pay S into the weights and P into the traces, and drop the traces that no longer matter."""
+    kept = 0
+    for position in range(learner.traced_count):
+        cell = np.int64(table.traced[np.uint64(position)])
+        weights, scaled = weights_and_traces(learner, table, cell)
+        traces = scaled * learner.decay
+        negligible = traces * learner.largest_error < FAINT * magnitude(weights)
+        floor = where(negligible, filled(FAINT, WIDTH), VANISHED)
+        alive = traces > floor
+        store(table.cells, cell * CELL, weights)
+        store(table.cells, cell * CELL + WIDTH, where(alive, traces, 0.0))
+        table.touched[np.uint64(cell) // np.uint64(PAGE)] = True
+        table.traced[np.uint64(kept)] = cell
+        kept += bits(alive) != 0
+    learner.traced_count = kept
+    learner.decay, learner.credit = 1.0, 0.0
+
+
+@inlined
+def decay(learner: Record, table: Table, readings: Record, factor: float) -> None:
+    """e ← factor · e. A factor of 0 clears the traces."""
+    learner.decay *= factor
+    if learner.decay < FOLD_BELOW:
+        fold(learner, table)
+    if learner.keeps & NORMS:
+        readings.w_dot_e *= factor
+        readings.e_dot_e *= factor * factor
+        readings.trace_sum *= factor
+
+
+@inlined
+def mark(learner: Record, table: Table, readings: Record, action: int) -> float:
+    """Set the active features' traces for an action to 1, or add 1. Return the action's value."""
+    if learner.keeps & NORMS:
+        _mark_norms(learner, table, readings, action)
+    chosen = only(action % WIDTH, WIDTH)
+    one, carried = 1.0 / learner.decay, 1.0 if learner.accumulate else 0.0
+    credit, count = learner.credit, learner.traced_count
+    value = filled(0.0, WIDTH)
+    for feature in learner.active:
+        cell = cell_of(learner, feature, action)
+        stored = load(table.cells, cell * CELL, WIDTH)
+        scaled = load(table.cells, cell * CELL + WIDTH, WIDTH)
+        weights = stored + credit * scaled
+        marked = one + carried * scaled
+        store(table.cells, cell * CELL, where(chosen, weights - credit * marked, stored))
+        store(table.cells, cell * CELL + WIDTH, where(chosen, marked, scaled))
+        table.traced[np.uint64(count)] = cell  # it counts only if the cell had no trace
+        count += bits(scaled > 0.0) == 0
+        value += weights
+    learner.traced_count = count
+    if learner.keeps & VISITS:
+        for feature in learner.active:
+            table.visits[np.uint64(cell_of(learner, feature, action) * WIDTH + action % WIDTH)] += 1
+    return lane(value, action % WIDTH)
+
+
+@inlined
+def _mark_norms(learner: Record, table: Table, readings: Record, action: int) -> None:
+    """Move the norms by what `mark` is about to do."""
+    w_dot_e = e_dot_e = trace_sum = filled(0.0, WIDTH)
+    replaced = 0.0 if learner.accumulate else 1.0
+    for feature in learner.active:
+        weights, scaled = weights_and_traces(learner, table, cell_of(learner, feature, action))
+        old = scaled * learner.decay
+        rise = 1.0 - replaced * old
+        w_dot_e += weights * rise
+        e_dot_e += (old + old + rise) * rise
+        trace_sum += rise
+    readings.w_dot_e += lane(w_dot_e, action % WIDTH)
+    readings.e_dot_e += lane(e_dot_e, action % WIDTH)
+    readings.trace_sum += lane(trace_sum, action % WIDTH)
+
+
+@inlined
+def reinforce(learner: Record, readings: Record, step_size: float, td_error: float) -> None:
+    """w ← w + step_size · δ · e."""
+    change = step_size * td_error
+    learner.credit += change * learner.decay
+    learner.largest_error = max(learner.largest_error, abs(td_error))
+    if learner.keeps & NORMS:
+        readings.w_dot_w += change * (2 * readings.w_dot_e + change * readings.e_dot_e)
+        readings.w_dot_e += change * readings.e_dot_e
+
+
+@inlined
+def survey(learner: Record, table: Table, readings: Record) -> None:
+    """Take the readings of the state and action that the next update is for."""
+    if learner.keeps & VISITS:
+        action, visits = learner.action, 0.0
+        for feature in learner.active:
+            visits += table.visits[
+                np.uint64(cell_of(learner, feature, action) * WIDTH + action % WIDTH)
+            ]
+        share = 1.0 / len(learner.active)
+        readings.visits = visits * share
+        readings.trace_here = trace_on(learner, table, learner.active, action) * share
+
+
+@inlined
+def wipe(table: Table) -> None:
+    """Zero a table whose traces have been cleared, in time that grows with what was used."""
+    for page in range(len(table.touched)):
+        if table.touched[page]:
+            table.touched[page] = False
+            table.cells[page * PAGE * CELL : (page + 1) * PAGE * CELL] = 0.0
+            table.visits[page * PAGE * WIDTH : (page + 1) * PAGE * WIDTH] = 0.0
