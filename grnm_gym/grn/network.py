@@ -1,0 +1,135 @@
+"""The network's dynamics."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.compiled.jit import HoldsKernels, Record, aligned_zeros, inlined, kernel, records
+from grnm_gym.compiled.lanes import filled, load, multiply_add, store, total, where
+from grnm_gym.grn.genome import Genome
+
+BLOCK = 16  # proteins that are updated together
+
+# Within these limits no sum overflows and no reciprocal does; beyond them nothing would differ.
+_FASTEST = 1e300
+_TRACE_AMOUNT = 1e-290
+
+# `levels` holds the concentrations of the outputs (the normaliser last), then of the regulators.
+NETWORK_FIELDS = [
+    ("levels", np.float64, (checks.MAX_PROTEINS,)),
+    ("raw_levels", np.float64, (checks.MAX_PROTEINS,)),
+    ("inputs", np.float64, (checks.MAX_PROTEINS,)),
+    ("input_count", np.int64),
+    ("output_count", np.int64),
+    ("regulator_count", np.int64),
+]
+
+
+def affinities(genome: Genome) -> np.ndarray:
+    """W[i, j]: how protein j regulates protein i, with proteins in `Genome.proteins` order."""
+    proteins = np.array(genome.proteins)
+    # u - max u is the smallest distance minus this one, so the tag range p drops out.
+    distance = np.abs(proteins.T[1:, :, None] - proteins[:, 0])
+    with np.errstate(over="ignore"):
+        enhancing, inhibiting = np.exp(
+            genome.beta * (distance.min((1, 2), keepdims=True) - distance)
+        )
+    return enhancing - inhibiting
+
+
+def wire(genome: Genome) -> np.ndarray:
+    """δ/N · W as `react` reads it: for each block of targets, a row per regulator and input."""
+    inputs, size = len(genome.inputs), len(genome)
+    regulators = range(inputs + len(genome.outputs), size)
+    targets = [*range(inputs + 1, regulators.start), inputs, *regulators]
+    weights = affinities(genome).take(targets, 0).take([*regulators, *range(inputs)], 1)
+    return in_blocks(weights * (min(genome.delta, _FASTEST) / size))
+
+
+def in_blocks(weights: np.ndarray) -> np.ndarray:
+    """Lay out a (targets, sources) matrix as `react` reads it."""
+    targets, sources = weights.shape
+    blocks = aligned_zeros((-(-targets // BLOCK), sources, BLOCK))
+    for index, block in enumerate(blocks):
+        block[:, : targets - index * BLOCK] = weights[index * BLOCK : (index + 1) * BLOCK].T
+    return blocks.ravel()
+
+
+@inlined
+def react(network: Record, weights: np.ndarray) -> None:
+    """c[i] ← max(0, c[i] + δ/N · Σ W[i, j] c[j]), then divide by the sum unless it is 0."""
+    first_regulator = network.output_count
+    regulated = first_regulator + network.regulator_count
+    row, amounts = 0, filled(0.0, BLOCK)
+    for first in range(0, regulated, BLOCK):
+        # Two sums, so that the inputs need not wait for the regulators, nor the reverse.
+        inner, outer = load(network.levels, first, BLOCK), filled(0.0, BLOCK)
+        for j in range(first_regulator, regulated):
+            inner = multiply_add(load(weights, row, BLOCK), network.levels[np.uint64(j)], inner)
+            row += BLOCK
+        for j in range(network.input_count):
+            outer = multiply_add(load(weights, row, BLOCK), network.inputs[j], outer)
+            row += BLOCK
+        levels = inner + outer
+        levels = where(levels > _TRACE_AMOUNT, levels, 0.0)
+        store(network.raw_levels, first, levels)
+        amounts += levels
+    amount = total(amounts)
+    share = 1.0 / amount if amount > 0 else 0.0
+    for first in range(0, regulated, BLOCK):
+        store(network.levels, first, load(network.raw_levels, first, BLOCK) * share)
+
+
+class GRN(HoldsKernels):
+    """A genome's network, running. Concentrations start at 0 and last until `reset`."""
+
+    def __init__(self, genome: Genome) -> None:
+        if not isinstance(genome, Genome):
+            raise TypeError(f"expected a Genome, not {genome!r}")
+        self.genome = genome
+        self._weights = wire(genome)
+        self._network = records(NETWORK_FIELDS)
+        self._network["input_count"] = len(genome.inputs)
+        self._network["output_count"] = len(genome.outputs)
+        self._network["regulator_count"] = len(genome.regulators)
+        self._order = np.roll(np.arange(len(genome.outputs)), 1)
+
+    def step(self, inputs: Sequence[float] | np.ndarray) -> np.ndarray:
+        """Set the inputs' concentrations, each in [0, 1], and return the outputs' after a step."""
+        values = np.array(inputs, np.float64)
+        if values.shape != (len(self.genome.inputs),):
+            raise ValueError(f"expected {len(self.genome.inputs)} inputs, not {inputs!r}")
+        if not all(0.0 <= value <= 1.0 for value in values.tolist()):
+            raise ValueError(f"inputs must be between 0 and 1, not {inputs!r}")
+        outputs = np.empty(len(self._order))
+        self._step(self._network, self._weights, values, self._order, outputs)
+        return outputs
+
+    def reset(self) -> None:
+        """Set every concentration back to 0."""
+        self._network["levels"] = 0.0
+
+    @cached_property
+    def _step(self) -> Callable[..., None]:
+        return kernel(
+            _network_step, self._network, *[self._weights] * 2, self._order, self._weights
+        )
+
+
+def _network_step(
+    networks: np.ndarray,
+    weights: np.ndarray,
+    inputs: np.ndarray,
+    order: np.ndarray,
+    outputs: np.ndarray,
+) -> None:
+    network = networks[0]
+    for j in range(len(inputs)):
+        network.inputs[j] = inputs[j]
+    react(network, weights)
+    for i in range(len(outputs)):
+        outputs[i] = network.levels[order[i]]

@@ -1,0 +1,87 @@
+"""Outputs: how a network's activity, x in [0, 1], becomes a parameter's value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from grnm_gym import checks
+from grnm_gym.compiled.readings import PARAMETERS
+
+# The coefficients of x, x² and x³. The cubic and quadratic spend most of x near `low`, and the
+# flipped ones, 1 - (1 - x)ⁿ, near `high`.
+CURVES = {
+    "linear": (1, 0, 0),
+    "log": (1, 0, 0),
+    "quadratic": (0, 1, 0),
+    "cubic": (0, 0, 1),
+    "flipped_quadratic": (2, -1, 0),
+    "flipped_cubic": (3, -3, 1),
+}
+_LARGEST = 1e100
+
+
+@dataclass(frozen=True)
+class Output:
+    """One parameter that a modulator drives.
+
+    Args:
+        name: The parameter. Our agents have "alpha", "gamma", "lam" and "epsilon".
+        low: Its value when the output protein is silent.
+        high: Its value when that protein far outweighs the normaliser.
+        curve: How it goes from one to the other: "linear", "log", "quadratic", "cubic",
+            "flipped_quadratic" or "flipped_cubic".
+        relative: `low` and `high` are multiples of the parameter's starting value.
+    """
+
+    name: str
+    low: float = 0.0
+    high: float = 1.0
+    curve: str = "linear"
+    relative: bool = False
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.name, str) and self.name):
+            raise ValueError(f"an output's name must be text, not {self.name!r}")
+        checks.one_of("curve", self.curve, CURVES)
+        object.__setattr__(self, "relative", checks.flag("relative", self.relative))
+        unit = self.name in PARAMETERS and not self.relative
+        least = 0.0 if self.name in PARAMETERS or self.relative else -_LARGEST
+        for end in ("low", "high"):
+            value = checks.real(
+                f"{end} of output {self.name!r}", getattr(self, end), least, 1 if unit else _LARGEST
+            )
+            object.__setattr__(self, end, value)
+        if self.low > self.high:
+            raise ValueError(f"output {self.name!r} has low {self.low:g} above high {self.high:g}")
+        if self.curve == "log" and self.low <= 0:
+            raise ValueError(f"output {self.name!r} has a log curve, so low must be above 0")
+
+    def polynomial(self) -> tuple[float, ...]:
+        """The coefficients of 1, x, x² and x³ that give the value, or for "log" its logarithm."""
+        low, high = map(math.log if self.curve == "log" else float, (self.low, self.high))
+        return (low, *((high - low) * term for term in CURVES[self.curve]))
+
+
+PAPER_OUTPUTS = (Output("alpha"), Output("gamma"), Output("lam"))
+DEFAULT_OUTPUTS = (
+    Output("alpha"),
+    Output("gamma", curve="flipped_cubic"),
+    Output("lam", curve="flipped_quadratic"),
+    Output("epsilon", high=0.5, curve="cubic"),
+)
+OUTPUT_SETS = {"paper": PAPER_OUTPUTS, "default": DEFAULT_OUTPUTS}
+
+
+def as_outputs(outputs: str | Iterable[Output | str]) -> tuple[Output, ...]:
+    """Read a set's name, or a list of outputs in which a name stands for its default range."""
+    if isinstance(outputs, str):
+        return OUTPUT_SETS[checks.one_of("set of outputs", outputs, OUTPUT_SETS)]
+    defaults = {output.name: output for output in DEFAULT_OUTPUTS}
+    chosen = tuple(
+        each if isinstance(each, Output) else defaults[checks.one_of("output", each, defaults)]
+        for each in outputs
+    )
+    checks.distinct("outputs", [output.name for output in chosen], checks.MAX_OUTPUTS)
+    return chosen

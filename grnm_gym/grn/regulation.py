@@ -1,0 +1,156 @@
+"""The rules of a modulator at work: read the signals, step the network, shape the outputs."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.compiled.jit import Record, inlined, records
+from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, where
+from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.grn.baselines import LinearMap
+from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, react
+from grnm_gym.grn.outputs import Output
+from grnm_gym.grn.signals import SIGNALS
+from grnm_gym.grn.stream import EPISODE_FIELDS, FIRST_LENGTH, LIFE_FIELDS
+
+GROUP = 4  # outputs that are shaped together
+_PER_OUTPUT = (checks.MAX_OUTPUTS,)
+
+# What changes as a life goes on, apart from the network's concentrations.
+MEMORY_FIELDS = LIFE_FIELDS + [field for each in SIGNALS.values() for field in each.life_fields]
+LIFE = np.dtype(
+    [
+        *NETWORK_FIELDS[:3],
+        *((name, np.float64, _PER_OUTPUT) for name in ("x0", "x1", "x2", "x3", "floor", "ceiling")),
+        ("values", np.float64, _PER_OUTPUT),
+        *NETWORK_FIELDS[3:],
+        *MEMORY_FIELDS,
+        ("slots", np.int64, (len(SIGNALS),)),  # each built-in signal's input, or -1
+        ("logarithmic", np.int64),  # a bit per output
+        ("linear_map", np.bool_),
+    ],
+    align=True,
+)
+EPISODE = np.dtype(
+    EPISODE_FIELDS + [field for each in SIGNALS.values() for field in each.episode_fields],
+    align=True,
+)
+
+
+class Scaling(NamedTuple):
+    """An output's value is multiplied by `factor`, then kept within [floor, ceiling]."""
+
+    factor: float
+    floor: float
+    ceiling: float
+
+
+def scaling_of(output: Output, start: float = 1.0) -> Scaling:
+    """The usual scaling. A multiple never takes one of our four parameters past 1."""
+    if not output.relative:
+        return Scaling(1.0, output.low, output.high)
+    floor, ceiling = sorted((start * output.low, start * output.high))
+    if output.name in PARAMETERS and start <= 1:
+        floor, ceiling = min(floor, 1.0), min(ceiling, 1.0)
+    return Scaling(start, floor, ceiling)
+
+
+def new_life(
+    modulator: Modulator | LinearMap,
+    t_max: float | None = None,
+    scalings: Mapping[str, Scaling] | None = None,
+) -> np.ndarray:
+    """The record of a modulator that has seen nothing. Unscaled relative outputs give multiples."""
+    scaled = tuple(
+        (scalings or {}).get(output.name, Scaling(1.0, output.low, output.high))
+        for output in modulator.outputs
+    )
+    life = records(LIFE)
+    life.view(np.uint8)[:] = _blank_life(modulator.signals, modulator.outputs, scaled, t_max)
+    if isinstance(modulator, LinearMap):
+        life["linear_map"] = True
+    else:
+        life["regulator_count"] = len(modulator.genome.regulators)
+    return life
+
+
+@functools.lru_cache(maxsize=256)
+def _blank_life(
+    signals: tuple[str, ...],
+    outputs: tuple[Output, ...],
+    scalings: tuple[Scaling, ...],
+    t_max: float | None,
+) -> np.ndarray:
+    """All of the record that the genomes of one evolution share, as bytes."""
+    life = records(LIFE)
+    if t_max is not None:
+        life["t_max"] = checks.real("t_max", t_max, 1, 1e9)
+    elif "episode_time" in signals:
+        raise ValueError(
+            "the signal 'episode_time' needs t_max=, the expected length of an episode"
+        )
+    life["input_count"], life["output_count"] = len(signals), len(outputs) + 1
+    life["slots"] = [signals.index(name) if name in signals else -1 for name in SIGNALS]
+    life["mean_length"] = FIRST_LENGTH
+    for index, (output, scaling) in enumerate(zip(outputs, scalings, strict=True)):
+        terms = list(output.polynomial())
+        if output.curve == "log" and scaling.factor > 0:
+            life["logarithmic"] |= 1 << index
+            terms[0] += math.log(scaling.factor)
+        elif output.curve == "log":
+            raise ValueError(f"output {output.name!r} needs a starting value above 0")
+        else:
+            terms = [term * scaling.factor for term in terms]
+        names = ("x0", "x1", "x2", "x3", "floor", "ceiling")
+        for name, value in zip(names, (*terms, scaling.floor, scaling.ceiling), strict=True):
+            life[name][0, index] = value
+    return life.view(np.uint8)
+
+
+@inlined
+def respond(life: Record, weights: np.ndarray) -> None:
+    """Step the network from `life.inputs`, and set `life.values`."""
+    outputs = life.output_count - 1
+    if life.linear_map:
+        _map_linearly(life, weights)
+    else:
+        react(life, weights)
+    normaliser = life.levels[np.uint64(outputs)] + 0.001
+    for first in range(0, outputs, GROUP):
+        x = load(life.levels, first, GROUP)
+        if not life.linear_map:
+            x = x / (x + normaliser)
+        store(life.values, first, _shaped(life, first, x))
+
+
+@inlined
+def _shaped(life: Record, first: int, x: Lanes) -> Lanes:
+    low = multiply_add(load(life.x1, first, GROUP), x, load(life.x0, first, GROUP))
+    high = multiply_add(load(life.x3, first, GROUP), x, load(life.x2, first, GROUP))
+    values = multiply_add(high, x * x, low)
+    if life.logarithmic:
+        store(life.values, first, values)
+        for index in range(first, first + GROUP):
+            if life.logarithmic >> index & 1:
+                life.values[index] = math.exp(life.values[index])
+        values = load(life.values, first, GROUP)
+    floor, ceiling = load(life.floor, first, GROUP), load(life.ceiling, first, GROUP)
+    values = where(values > floor, values, floor)
+    return where(values < ceiling, values, ceiling)
+
+
+@inlined
+def _map_linearly(life: Record, weights: np.ndarray) -> None:
+    sums = filled(0.0, BLOCK)
+    for j in range(life.input_count):
+        sums = multiply_add(load(weights, j * BLOCK, BLOCK), life.inputs[j], sums)
+    store(life.levels, 0, sums)
+    for index in range(life.output_count - 1):
+        life.levels[index] = 1 / (1 + math.exp(-life.levels[index]))

@@ -1,0 +1,61 @@
+"""What a modulator remembers of the env's stream of rewards and episode ends."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from grnm_gym.compiled.jit import Record, inlined
+
+# One per env.
+EPISODE_FIELDS = [
+    ("t", np.int64),  # steps in this episode, the current one included
+    ("reward", np.float64),
+    ("total", np.float64),
+]
+
+# One per life, whatever the number of envs.
+LIFE_FIELDS = [
+    ("steps", np.float64),
+    ("episodes", np.float64),
+    ("mean_length", np.float64),
+    ("mean_terminated", np.float64),
+    ("recent_return", np.float64),
+    ("usual_return", np.float64),
+    ("return_spread", np.float64),
+    ("best_return", np.float64),
+    ("worst_return", np.float64),
+]
+
+# What `mean_length` is taken to be until an episode has ended.
+FIRST_LENGTH = 100.0
+
+
+@inlined
+def note_step(life: Record, episode: Record, reward: float) -> None:
+    """Count a step."""
+    life.steps += 1
+    episode.t += 1
+    episode.reward = reward
+    episode.total += reward
+
+
+@inlined
+def close_episode(life: Record, episode: Record, terminated: bool) -> None:
+    """Take a finished episode into the life's running means, each exact while it is young."""
+    if episode.t == 0:
+        return
+    life.episodes += 1
+    young, total = 1.0 / life.episodes, episode.total
+    life.mean_length += max(young, 0.2) * (episode.t - life.mean_length)
+    life.mean_terminated += max(young, 0.2) * (terminated - life.mean_terminated)
+    if life.episodes == 1:
+        life.best_return = life.worst_return = total
+    else:
+        life.return_spread += max(young, 0.1) * (
+            abs(total - life.usual_return) - life.return_spread
+        )
+    life.recent_return += max(young, 0.3) * (total - life.recent_return)
+    life.usual_return += max(young, 0.1) * (total - life.usual_return)
+    life.best_return = max(life.best_return, total)
+    life.worst_return = min(life.worst_return, total)
+    episode.t, episode.total = 0, 0.0
