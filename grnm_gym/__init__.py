@@ -12,17 +12,55 @@ from typing import TYPE_CHECKING, Any
 from grnm_gym.envs.catalogue import register_envs
 
 if TYPE_CHECKING:
+    from grnm_gym.agents.linear import ExpectedSarsa as ExpectedSarsa
+    from grnm_gym.agents.linear import LinearAgent as LinearAgent
+    from grnm_gym.agents.linear import QLearning as QLearning
+    from grnm_gym.agents.linear import Sarsa as Sarsa
+    from grnm_gym.agents.training import Agent as Agent
+    from grnm_gym.agents.training import History as History
+    from grnm_gym.agents.training import train as train
+    from grnm_gym.checks import DivergenceError as DivergenceError
     from grnm_gym.envs.base import CompiledEnv as CompiledEnv
     from grnm_gym.envs.catalogue import Protocol as Protocol
     from grnm_gym.envs.dynamics import Dynamics as Dynamics
     from grnm_gym.envs.vector import CompiledVectorEnv as CompiledVectorEnv
+    from grnm_gym.experiments.evaluate import evaluate as evaluate
+    from grnm_gym.experiments.result import Result as Result
+    from grnm_gym.experiments.task import Task as Task
+    from grnm_gym.grn.baselines import Decay as Decay
+    from grnm_gym.grn.baselines import Fixed as Fixed
+    from grnm_gym.grn.baselines import LinearMap as LinearMap
     from grnm_gym.grn.genome import Genome as Genome
+    from grnm_gym.grn.modulator import Modulator as Modulator
+    from grnm_gym.grn.network import GRN as GRN
+    from grnm_gym.grn.outputs import Output as Output
+    from grnm_gym.grn.shelf import load as load
     from grnm_gym.grneat.cmaes import CMAES as CMAES
     from grnm_gym.grneat.optimizer import GRNEAT as GRNEAT
+    from grnm_gym.wrappers.neuromodulation import Neuromodulation as Neuromodulation
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "ExpectedSarsa": "agents.linear",
+    "LinearAgent": "agents.linear",
+    "QLearning": "agents.linear",
+    "Sarsa": "agents.linear",
+    "Agent": "agents.training",
+    "History": "agents.training",
+    "train": "agents.training",
+    "DivergenceError": "checks",
+    "evaluate": "experiments.evaluate",
+    "Result": "experiments.result",
+    "Task": "experiments.task",
+    "Decay": "grn.baselines",
+    "Fixed": "grn.baselines",
+    "LinearMap": "grn.baselines",
+    "Modulator": "grn.modulator",
+    "GRN": "grn.network",
+    "Output": "grn.outputs",
+    "load": "grn.shelf",
+    "Neuromodulation": "wrappers.neuromodulation",
     "CompiledEnv": "envs.base",
     "CompiledVectorEnv": "envs.vector",
     "Protocol": "envs.catalogue",

@@ -10,7 +10,7 @@ from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.trig import clip, sine_cosine, wrap_angle
 from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import CATALOGUE
-from grnm_gym.envs.drawing import BLUE, FAINT, GREEN, INK, ORANGE, PAPER, YELLOW, Canvas, blend
+from grnm_gym.envs.drawing import BLUE, FAINT, GREEN, INK, ORANGE, YELLOW, Canvas, blend
 from grnm_gym.envs.dynamics import Dynamics
 
 TOP_SPEED = 25 * pi

@@ -1,0 +1,60 @@
+"""The record of many lives of one modulator on one task."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+import numpy as np
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Result:
+    """What `evaluate` measured.
+
+    Attributes:
+        task: The task's name.
+        modulator: The modulator's name, with its version if it is a shipped one.
+        seeds: (runs,) Each life's seed, for its agent and for its env's first reset.
+        scores: (runs,) Higher is better; -inf where the learner diverged.
+        returns: (runs, episodes) NaN from the episode in which a learner diverged.
+        lengths: (runs, episodes) Steps in each episode.
+        greedy_scores: (runs,) The score of the greedy policy after learning, if it was tested.
+    """
+
+    task: str
+    modulator: str
+    seeds: np.ndarray
+    scores: np.ndarray
+    returns: np.ndarray
+    lengths: np.ndarray
+    greedy_scores: np.ndarray | None = None
+
+    @property
+    def mean(self) -> float:
+        """The mean score."""
+        return float(self.scores.mean())
+
+    @property
+    def diverged(self) -> int:
+        """In how many lives the learner diverged."""
+        return int(np.isneginf(self.scores).sum())
+
+    @classmethod
+    def joined(cls, parts: Sequence[Result]) -> Result:
+        """One result with the lives of all the parts, in order."""
+        names = [name for name, value in vars(parts[0]).items() if isinstance(value, np.ndarray)]
+        arrays: Any = {name: np.concatenate([getattr(p, name) for p in parts]) for name in names}
+        return dataclasses.replace(parts[0], **arrays)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Everything as JSON values, with None for what is not finite."""
+        fields = {"mean": self.mean, "diverged": self.diverged, **vars(self)}
+        return msgspec.json.decode(msgspec.json.encode(fields, enc_hook=np.ndarray.tolist))
+
+    def __repr__(self) -> str:
+        return (
+            f"<{self.modulator} on {self.task}: mean {self.mean:.4g} over {len(self.scores)} runs>"
+        )

@@ -1,0 +1,122 @@
+"""A task: an env, and how a life on it is run and scored."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import gymnasium as gym
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.agents.training import History, step_cap, time_limit
+from grnm_gym.envs.catalogue import Protocol, protocol_of
+
+DEFAULT_EPISODES = 100
+
+
+@dataclasses.dataclass(frozen=True)
+class Task:
+    """An env with its protocol. What is left as None comes from the env's own, if it has one.
+
+    Args:
+        env: A Gymnasium id, or a function that returns a new env.
+        env_args: Keyword arguments for either.
+        episodes: Episodes in a life; otherwise 100.
+        max_steps: The step cap of an episode; otherwise the env's time limit, or 10,000.
+        score: "return" or "steps" (negated) to average over a life's episodes, or a function of
+            its `History`. Higher is better.
+        t_max: The expected length of an episode, for the signal "episode_time".
+        best: The score that regret is measured from.
+        agent_settings: Settings for the agent on this task alone, such as `bounds`.
+        name: What results call it.
+    """
+
+    env: str | Callable[..., gym.Env]
+    env_args: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    episodes: int | None = None
+    max_steps: int | None = None
+    score: str | Callable[[History], float] | None = None
+    t_max: float | None = None
+    best: float | None = None
+    agent_settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    name: str = ""
+
+    def __post_init__(self) -> None:
+        if not (isinstance(self.env, str) or callable(self.env)):
+            raise TypeError(
+                f"a task is a Gymnasium id, a function that returns a new env, or a Task, "
+                f"not {self.env!r}"
+            )
+        if self.episodes is not None:
+            checks.whole("episodes", self.episodes, high=checks.MAX_RESULT_EPISODES)
+        if self.max_steps is not None:
+            checks.whole("max_steps", self.max_steps, high=checks.MAX_EPISODE_STEPS)
+        if not (self.score is None or callable(self.score)):
+            checks.one_of("score", self.score, ("return", "steps"))
+        if self.best is not None:
+            checks.real("best", self.best)
+        if not self.name:
+            object.__setattr__(self, "name", name_of(self.env))
+
+    def make(self) -> gym.Env:
+        """A new env, with a time limit at the task's step cap."""
+        if isinstance(self.env, str):
+            arguments = {"disable_env_checker": True, **self.env_args}
+            if self.max_steps is not None:
+                arguments["max_episode_steps"] = self.max_steps
+            env = gym.make(self.env, **arguments)  # type: ignore[arg-type]
+        else:
+            env = self.env(**self.env_args)
+        if not isinstance(env, gym.Env):
+            raise TypeError(f"{self.name} must return a Gymnasium env, not {env!r}")
+        cap, limit = step_cap(env, self.max_steps), time_limit(env)
+        if limit is not None and limit < cap:
+            raise ValueError(f"max_steps={cap} has no effect: the env's own time limit is {limit}")
+        return env if limit == cap else gym.wrappers.TimeLimit(env, cap)
+
+    def completed(self, env: gym.Env) -> Task:
+        """This task with its gaps filled from the protocol of `env`, which `make` gave."""
+        cap = step_cap(env, None)
+        protocol = protocol_of(env) or Protocol(DEFAULT_EPISODES, cap)
+        # A convention for the best score holds only for the usual way of scoring.
+        usual = self.score in (None, protocol.score) and cap == protocol.max_steps
+        return dataclasses.replace(
+            self,
+            episodes=self.episodes or protocol.episodes,
+            max_steps=cap,
+            score=self.score or protocol.score,
+            t_max=protocol.t_max if self.t_max is None else self.t_max,
+            best=protocol.best if self.best is None and usual else self.best,
+        )
+
+    def scores(self, returns: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """Score lives, given as rows. One that diverged, marked by NaN returns, scores -inf."""
+        scores = returns.sum(axis=1) / returns.shape[1]
+        diverged = np.isnan(scores)
+        if callable(self.score):
+            for run in np.flatnonzero(~diverged):
+                score = self.score(History(returns[run], lengths[run]))
+                scores[run] = checks.real("the task's score", score)
+        elif self.score == "steps":
+            scores = -lengths.mean(axis=1)
+        scores[diverged] = -np.inf
+        return scores
+
+
+TaskLike = Task | str | Callable[..., gym.Env]
+
+
+def as_task(task: TaskLike) -> Task:
+    """A `Task` for an id or a function; a `Task` as it is."""
+    return task if isinstance(task, Task) else Task(task)
+
+
+def name_of(thing: Any) -> str:
+    """Text as it is, and a function as `module:name`."""
+    if isinstance(thing, str):
+        return thing
+    thing = getattr(thing, "func", thing)
+    owner = thing if hasattr(thing, "__qualname__") else type(thing)
+    return f"{owner.__module__}:{owner.__qualname__}"
