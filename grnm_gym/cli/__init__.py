@@ -17,6 +17,8 @@ from grnm_gym.cli import output
 from grnm_gym.cli.options import expand_setup
 
 COMMANDS = [
+    "evolve",
+    "evaluate",
     "list_",
 ]
 

@@ -3,18 +3,39 @@
 from grnm_gym.cli.options import AsJson
 from grnm_gym.cli.output import print_json, print_table
 from grnm_gym.envs.catalogue import CATALOGUE
+from grnm_gym.pretrained import shipped
 
 
 def command(as_json: AsJson = False) -> None:
-    """List the built-in tasks."""
+    """List the built-in tasks, the shipped modulators and the signals."""
+    from grnm_gym.grn.shelf import load
+    from grnm_gym.grn.signals import SIGNALS
+
     tasks = [
         {"id": env_id, "summary": entry.summary, **entry.protocol._asdict()}
         for env_id, entry in CATALOGUE.items()
     ]
+    modulators = [
+        {
+            "name": each.name,
+            "proteins": len(each.genome),
+            "signals": each.signals,
+            "outputs": [output.name for output in each.outputs],
+        }
+        for each in (load(name) for name, path in shipped().items() if name == path.stem)
+    ]
+    signals = {name: (each.read.__doc__ or "").split("\n")[0] for name, each in SIGNALS.items()}
     if as_json:
-        print_json({"tasks": tasks})
+        print_json({"tasks": tasks, "modulators": modulators, "signals": signals})
         return
     print_table(
         ["task", "episodes", "step cap", "summary"],
         [(task["id"], task["episodes"], task["max_steps"], task["summary"]) for task in tasks],
     )
+    print()
+    print_table(
+        ["modulator", "proteins", "drives"],
+        [(each["name"], each["proteins"], ", ".join(each["outputs"])) for each in modulators],  # type: ignore[arg-type]
+    )
+    print()
+    print_table(["signal", "meaning"], signals.items())

@@ -15,6 +15,7 @@ from typing import Any
 
 import gymnasium as gym
 import msgspec
+import numpy as np
 import typer
 
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, gym.error.Error, typer.TyperException)
@@ -42,6 +43,15 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
     Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+
+
+def mean_and_error(scores: np.ndarray) -> str:
+    """Return the mean and its standard error, as text."""
+    with np.errstate(invalid="ignore"):
+        mean = scores.mean()
+    if len(scores) < 2 or not np.isfinite(mean):
+        return f"{mean:.4g}"
+    return f"{mean:.4g} ± {scores.std(ddof=1) / len(scores) ** 0.5:.2g}"
 
 
 def note(message: str) -> None:

@@ -1,0 +1,116 @@
+"""`grnm evolve`."""
+
+import dataclasses
+import itertools
+import re
+import shlex
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import grnm_gym
+from grnm_gym import checks
+from grnm_gym.cli.options import AsJson, Seed, Setup, TaskNames, parse_pairs
+from grnm_gym.cli.output import mean_and_error, note, print_json, print_table
+
+
+def command(
+    setup: Setup,
+    tasks: TaskNames = None,
+    generations: Annotated[int, typer.Option(help="In all; a resume may raise it.")] = 50,
+    population: Annotated[int, typer.Option(help="Genomes in a generation.")] = 100,
+    runs: Annotated[int, typer.Option(help="Lives per task for a contender.")] = 25,
+    seed: Seed = 0,
+    signals: Annotated[
+        str | None, typer.Option(help="scale-free (the default), paper, stream, or a,b,c.")
+    ] = None,
+    outputs: Annotated[
+        str | None, typer.Option(help="default, paper, or some of alpha,gamma,lam,epsilon.")
+    ] = None,
+    start: Annotated[str | None, typer.Option(help="A modulator to begin from.")] = None,
+    optimizer: Annotated[
+        str, typer.Option(help="default, paper, cma-es, or GRNEAT's settings as a=1,b=2.")
+    ] = "default",
+    racing: Annotated[bool, typer.Option(help="Give hopeless genomes fewer lives.")] = True,
+    out: Annotated[
+        Path | None, typer.Option(help="The run's folder. By default a new one in runs/.")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    test_runs: Annotated[
+        int, typer.Option(help="Unseen lives for the closing comparison; 0 skips it.")
+    ] = 200,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve a modulator, and compare it with fixed parameters on unseen seeds."""
+    from grnm_gym.experiments.run_folder import BEST
+    from grnm_gym.experiments.search import Interrupted
+
+    checks.whole("--test-runs", test_runs, 0, checks.MAX_RESULT_EPISODES)
+    if resume and out is None:
+        raise ValueError("--resume needs the run's folder, as --out")
+    chosen, keywords = setup.tasks(tasks), setup.keywords()
+    folder = out or _new_folder(tasks[0] if tasks else "run")
+    recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}
+    recipe |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
+    recipe |= {"optimizer": optimizer, "racing": racing}
+    again = _spell_command(tasks or [], recipe | dataclasses.asdict(setup))
+    recipe["signals"] = _names(signals, ("scale-free", "paper", "stream"))
+    recipe["outputs"] = _names(outputs, ("default", "paper"))
+    if "=" in optimizer:
+        recipe["optimizer"] = parse_pairs("--optimizer", optimizer.split(","))
+    try:
+        best = grnm_gym.evolve(
+            chosen, **recipe, **keywords, out=folder, resume=resume, progress=True, command=again
+        ).best
+    except Interrupted as interrupted:
+        note(f"{interrupted}. To go on, repeat with --out {shlex.quote(str(folder))} --resume")
+        raise
+    note(f"The winner, of {len(best.genome)} proteins, is in {folder / BEST}")
+
+    tests = [_test(task, best, test_runs, seed, keywords) for task in chosen if test_runs]
+    if as_json:
+        for test in tests:
+            test |= {name: test[name].mean() for name in ("evolved", "fixed", "gain")}
+        print_json({"best": str(folder / BEST), "modulator": best.to_dict(), "tests": tests})
+    elif tests:
+        print_table(
+            [f"{test_runs} unseen lives, ± s.e.", "evolved", "fixed", "gain", "fixed parameters"],
+            [
+                [t["task"], *(mean_and_error(t[k]) for k in ("evolved", "fixed", "gain")), t["baseline"]]
+                for t in tests
+            ],
+        )
+
+
+def _test(task: Any, best: Any, runs: int, seed: int, keywords: dict[str, Any]) -> dict[str, Any]:
+    evolved, fixed = (
+        grnm_gym.evaluate(task, each, runs=runs, seed=seed, **keywords) for each in (best, None)
+    )
+    scores = {"evolved": evolved.scores, "fixed": fixed.scores, "gain": evolved.scores - fixed.scores}
+    return {"task": evolved.task, "runs": runs, **scores, "baseline": fixed.modulator}
+
+
+def _names(text: str | None, sets: tuple[str, ...]) -> str | list[str] | None:
+    return text if text is None or text in sets else [name.strip() for name in text.split(",")]
+
+
+def _new_folder(task: str) -> Path:
+    stem = re.sub(r"\W+", "-", task.rpartition("/")[2])[:60]
+    folders = (Path("runs", f"{stem}-{number}") for number in itertools.count(1))
+    return next(folder for folder in folders if not folder.exists())
+
+
+def _spell_command(tasks: list[str], options: dict[str, Any]) -> str:
+    """The command with its defaults spelt out, and without what cannot change the result."""
+    words = ["grnm", "evolve", *tasks]
+    for name, given in options.items():
+        flag = name.replace("_", "-")
+        if given is None or name in ("workers", "scheduler"):
+            continue
+        if isinstance(given, bool):
+            words.append(f"--{flag}" if given else f"--no-{flag}")
+            continue
+        for value in given if isinstance(given, list) else [given]:
+            words += [f"--{flag}", str(value)]
+    return shlex.join(words)

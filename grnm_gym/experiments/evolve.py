@@ -1,0 +1,178 @@
+"""Evolving a modulator on one task or several."""
+
+from __future__ import annotations
+
+import dataclasses
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import msgspec
+
+from grnm_gym import __version__, checks
+from grnm_gym.experiments.judge import SELECTION_FACTOR, Judge
+from grnm_gym.experiments.progress import Listener
+from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
+from grnm_gym.experiments.search import Interrupted, Outcome, search
+from grnm_gym.experiments.task import TaskLike, name_of
+from grnm_gym.experiments.workers import Workers
+from grnm_gym.files import PathLike
+from grnm_gym.grn.genome import Genome
+from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.outputs import Output, as_outputs
+from grnm_gym.grn.shelf import ModulatorLike, resolve
+from grnm_gym.grn.signals import as_signals
+from grnm_gym.grneat.presets import make_optimizer
+
+
+def evolve(
+    tasks: TaskLike | Sequence[TaskLike] | None = None,
+    *,
+    generations: int = 50,
+    population: int = 100,
+    runs: int = 25,
+    seed: int = 0,
+    signals: str | Iterable[str] | None = None,
+    outputs: str | Iterable[Output | str] | None = None,
+    start: ModulatorLike | None = None,
+    optimizer: str | Mapping[str, Any] = "default",
+    racing: bool = True,
+    out: PathLike | None = None,
+    resume: bool = False,
+    progress: bool | Listener = False,
+    command: str | None = None,
+    episodes: int | None = None,
+    agent: AgentBuilder | None = None,
+    run: RunFunction | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Outcome[Modulator]:
+    """Evolve a modulator, and return it as `.best`, with a record per generation as `.log`.
+
+    The winner is chosen on seeds that no generation saw, and `evaluate` uses yet others.
+
+    Args:
+        tasks: One task or a list. Each counts alike, whatever the scale of its scores.
+        generations: How many in all. A resume may raise it.
+        population: Genomes in a generation.
+        runs: Lives per task that a contender gets in each generation.
+        seed: One seed gives one result, whatever the workers.
+        signals: What the network reads. By default `start`'s, or else "scale-free".
+        outputs: What it drives. By default `start`'s, or else α, γ, λ and ε.
+        start: A modulator to begin from.
+        optimizer: "default", "paper" (GRNEAT as published), "cma-es" (tunes `start`), or a dict
+            of GRNEAT's settings.
+        racing: False gives every genome all `runs`, hopeless or not.
+        out: A folder in which `best.json`, a checkpoint and a log are kept current.
+        resume: Continue the run in `out`.
+        progress: True to show progress on stderr, or a function of each generation's record.
+        command: What the modulator records as the way to make it again. By default, this call.
+        episodes: Episodes in a life, instead of each task's.
+        agent: One of our agents' classes, or a function `(env, seed) -> agent`.
+        run: Instead of tasks and an agent, a function `(modulator, seed) -> score`.
+        workers: Threads for compiled tasks, processes for others. One per core by default.
+        scheduler: A Dask scheduler's address or a `distributed.Client`, to use instead.
+        **settings: The agent's and the wrapper's, as for `evaluate`.
+
+    Raises:
+        Interrupted: On Ctrl-C. It is a `KeyboardInterrupt` whose `best` is the modulator so far.
+    """
+    origin, signals, outputs = _shape(start, signals, outputs)
+    searcher = make_optimizer(optimizer, len(signals), len(outputs) + 1, population, seed, origin)
+    listed: list[Any] = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
+    checks.whole("the number of tasks", len(listed))
+    runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
+    runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
+    for runner in runners:
+        check_result_size(SELECTION_FACTOR * runs, getattr(runner.task, "episodes", 1))
+
+    def express(genome: Genome) -> Modulator:
+        return Modulator(genome, signals, outputs)
+
+    for runner in runners:
+        blank = [(0, 0, 0)]
+        runner.prepare(express(Genome(blank * len(signals), blank * (len(outputs) + 1))))
+
+    recipe = {
+        "tasks": [runner.describe() for runner in runners],
+        "signals": list(signals),
+        "outputs": msgspec.to_builtins(outputs),
+        "runs": runs,
+        "racing": racing,
+    }
+    call = {"tasks": tasks, "generations": generations, "population": population, "runs": runs}
+    call |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
+    call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "agent": agent}
+    command = command or _spell_call({**call, "run": run, **settings})
+
+    def publish(genome: Genome) -> Modulator:
+        provenance = {"command": command, "grnm_gym": __version__, "tasks": recipe["tasks"]}
+        return Modulator(genome, signals, outputs, provenance | {"generation": searcher.generation})
+
+    with Workers(workers, scheduler) as pool:
+        judge = Judge(searcher, express, runners, pool, runs, seed, racing)
+        try:
+            outcome = search(
+                searcher,
+                judge,
+                generations=generations,
+                select=judge.select,
+                settings=recipe,
+                out=out,
+                resume=resume,
+                save=lambda genome, path: publish(genome).save(path),
+                progress=progress,
+            )
+        except Interrupted as interrupted:
+            interrupted.best = publish(interrupted.best)
+            raise
+    return Outcome(publish(outcome.best), outcome.log)
+
+
+def _shape(
+    start: ModulatorLike | None,
+    signals: str | Iterable[str] | None,
+    outputs: str | Iterable[Output | str] | None,
+) -> tuple[Genome | None, tuple[str, ...], tuple[Output, ...]]:
+    """Return the first genome, if any, and the signals and outputs of every genome."""
+    origin = None if start is None else resolve(start)
+    if not isinstance(origin, Modulator | None):
+        raise TypeError(f"start must be a modulator with a genome, not {origin!r}")
+    signals = as_signals(getattr(origin, "signals", "scale-free") if signals is None else signals)
+    outputs = as_outputs(getattr(origin, "outputs", "default") if outputs is None else outputs)
+    if origin is None:
+        return None, signals, outputs
+    for kind, chosen in (("signals", signals), ("outputs", outputs)):
+        if chosen != getattr(origin, kind):
+            raise ValueError(f"{kind} differ from the start modulator's; leave them out")
+    return origin.genome, signals, outputs
+
+
+def _spell_call(arguments: dict[str, Any]) -> str:
+    given = [f"{name}={_spell(value)}" for name, value in arguments.items() if value is not None]
+    return f"grnm.evolve({', '.join(given)})"
+
+
+def _spell(value: Any) -> str:
+    """Python for the value, if the package is imported as `grnm`. Functions appear by name."""
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_spell, value))}]"
+    if isinstance(value, Mapping):
+        return "{" + ", ".join(f"{key!r}: {_spell(each)}" for key, each in value.items()) + "}"
+    if isinstance(value, os.PathLike):
+        return repr(os.fspath(value))
+    if dataclasses.is_dataclass(value) and type(value).__module__.startswith("grnm_gym."):
+        fields = [each for each in dataclasses.fields(value) if each.repr]
+        given = [
+            f"{each.name}={_spell(getattr(value, each.name))}"
+            for each in fields
+            if getattr(value, each.name) not in (each.default, {})
+        ]
+        return f"grnm.{type(value).__name__}({', '.join(given)})"
+    if callable(value):
+        return re.sub(r"^grnm_gym\.[\w.]+:", "grnm.", name_of(value)).replace(":", ".")
+    if hasattr(value, "tolist"):
+        return repr(value.tolist())
+    return re.sub(" at 0x[0-9a-f]+", "", repr(value))

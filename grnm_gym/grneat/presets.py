@@ -1,0 +1,35 @@
+"""The optimizers that `evolve` knows by name."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from grnm_gym import checks
+from grnm_gym.grn.genome import Genome
+from grnm_gym.grneat.cmaes import GenomeCMAES
+from grnm_gym.grneat.genes import GenomeOptimizer
+from grnm_gym.grneat.optimizer import GRNEAT
+
+PRESETS: dict[str, dict[str, Any]] = {
+    "default": {"small_steps": 0.7, "duplicates": 0, "regulators": 3, "threshold": 0.3},
+    "paper": {},
+}
+
+
+def make_optimizer(
+    choice: str | Mapping[str, Any],
+    inputs: int,
+    outputs: int,
+    population: int,
+    seed: int,
+    start: Genome | None = None,
+) -> GenomeOptimizer:
+    """Build "default", "paper" or "cma-es", or GRNEAT with settings that amend the paper's."""
+    if isinstance(choice, Mapping):
+        return GRNEAT(inputs, outputs, population, seed, start, **choice)
+    if checks.one_of("optimizer", choice, [*PRESETS, "cma-es"]) in PRESETS:
+        return GRNEAT(inputs, outputs, population, seed, start, **PRESETS[choice])
+    if start is None:
+        raise ValueError("the optimizer cma-es tunes an existing modulator, so it needs a start")
+    return GenomeCMAES(start, population=population, seed=seed)
