@@ -25,6 +25,7 @@ if TYPE_CHECKING:
     from grnm_gym.envs.dynamics import Dynamics as Dynamics
     from grnm_gym.envs.vector import CompiledVectorEnv as CompiledVectorEnv
     from grnm_gym.experiments.evaluate import evaluate as evaluate
+    from grnm_gym.experiments.evolve import evolve as evolve
     from grnm_gym.experiments.result import Result as Result
     from grnm_gym.experiments.task import Task as Task
     from grnm_gym.grn.baselines import Decay as Decay
@@ -51,6 +52,7 @@ _HOMES = {
     "train": "agents.training",
     "DivergenceError": "checks",
     "evaluate": "experiments.evaluate",
+    "evolve": "experiments.evolve",
     "Result": "experiments.result",
     "Task": "experiments.task",
     "Decay": "grn.baselines",

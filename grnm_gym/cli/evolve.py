@@ -77,7 +77,11 @@ def command(
         print_table(
             [f"{test_runs} unseen lives, ± s.e.", "evolved", "fixed", "gain", "fixed parameters"],
             [
-                [t["task"], *(mean_and_error(t[k]) for k in ("evolved", "fixed", "gain")), t["baseline"]]
+                [
+                    t["task"],
+                    *(mean_and_error(t[k]) for k in ("evolved", "fixed", "gain")),
+                    t["baseline"],
+                ]
                 for t in tests
             ],
         )
@@ -87,7 +91,11 @@ def _test(task: Any, best: Any, runs: int, seed: int, keywords: dict[str, Any]) 
     evolved, fixed = (
         grnm_gym.evaluate(task, each, runs=runs, seed=seed, **keywords) for each in (best, None)
     )
-    scores = {"evolved": evolved.scores, "fixed": fixed.scores, "gain": evolved.scores - fixed.scores}
+    scores = {
+        "evolved": evolved.scores,
+        "fixed": fixed.scores,
+        "gain": evolved.scores - fixed.scores,
+    }
     return {"task": evolved.task, "runs": runs, **scores, "baseline": fixed.modulator}
 
 

@@ -102,7 +102,8 @@ def evolve(
         "runs": runs,
         "racing": racing,
     }
-    call = {"tasks": tasks, "generations": generations, "population": population, "runs": runs}
+    call: dict[str, Any] = {"tasks": tasks, "generations": generations}
+    call |= {"population": population, "runs": runs}
     call |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
     call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "agent": agent}
     command = command or _spell_call({**call, "run": run, **settings})

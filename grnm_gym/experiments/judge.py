@@ -20,7 +20,7 @@ SELECTION_FACTOR = 4  # the last contenders for the win get this many times a ge
 
 @dataclass(frozen=True)
 class Judge:
-    """A judge for `search`. Within a generation all share their seeds; each generation has new ones.
+    """A judge for `search`. A generation shares its seeds, and the next has new ones.
 
     Attributes:
         optimizer: Whose candidates these are. Its reigning best is always scored in full.
