@@ -28,7 +28,7 @@ def install(peer: str, folder: Path) -> Path:
     if not receipt.exists() or receipt.read_text() != wanted:
         print(f"Installing {peer} in {home}", file=sys.stderr)
         venv.create(home, with_pip=True)
-        pip = [str(python), "-m", "pip", "install", "--quiet", "--no-compile"]
+        pip = [str(python), "-m", "pip", "install", "--quiet"]
         for line in INSTALLS[peer]:
             subprocess.run([*pip, *line.split()], check=True, stdout=sys.stderr)
         receipt.write_text(wanted)

@@ -1,0 +1,44 @@
+"""How long new processes take to answer."""
+
+from __future__ import annotations
+
+import compileall
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import grnm_gym
+
+EVALUATE = ("-m", "grnm_gym", "evaluate", "grnm/MountainCar-v0")
+
+
+def run(*arguments: str, **variables: str) -> tuple[float, str]:
+    """Run Python with these arguments and variables. Return its seconds and its stderr."""
+    began = time.perf_counter()
+    command, environment = [sys.executable, *arguments], os.environ | variables
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
+    return time.perf_counter() - began, done.stderr
+
+
+def fastest(*commands: tuple[str, ...], repeats: int) -> list[float]:
+    """Each command's least time, with the commands taking turns."""
+    # An installed package has its bytecode ready, as Gymnasium does.
+    compileall.compile_dir(Path(grnm_gym.__file__).parent, quiet=1)
+    rounds = [[run(*command)[0] for command in commands] for _ in range(repeats)]
+    return [min(times) for times in zip(*rounds, strict=True)]
+
+
+def help_loads_numba() -> bool:
+    """Whether `grnm --help` imports numba."""
+    _, imports = run("-X", "importtime", "-m", "grnm_gym", "--help")
+    return "numba" in imports.split()
+
+
+def first_evaluation() -> tuple[float, bool]:
+    """The seconds that `grnm evaluate` takes with nothing cached, and whether it says why."""
+    with tempfile.TemporaryDirectory() as empty:
+        seconds, messages = run(*EVALUATE, NUMBA_CACHE_DIR=empty)
+    return seconds, "Compiling" in messages
