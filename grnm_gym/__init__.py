@@ -24,10 +24,15 @@ if TYPE_CHECKING:
     from grnm_gym.envs.catalogue import Protocol as Protocol
     from grnm_gym.envs.dynamics import Dynamics as Dynamics
     from grnm_gym.envs.vector import CompiledVectorEnv as CompiledVectorEnv
+    from grnm_gym.experiments.compare import compare as compare
+    from grnm_gym.experiments.comparison import Comparison as Comparison
     from grnm_gym.experiments.evaluate import evaluate as evaluate
     from grnm_gym.experiments.evolve import evolve as evolve
+    from grnm_gym.experiments.papers.study import reproduce as reproduce
     from grnm_gym.experiments.result import Result as Result
     from grnm_gym.experiments.task import Task as Task
+    from grnm_gym.experiments.tune import tune as tune
+    from grnm_gym.experiments.tune import tune_decay as tune_decay
     from grnm_gym.grn.baselines import Decay as Decay
     from grnm_gym.grn.baselines import Fixed as Fixed
     from grnm_gym.grn.baselines import LinearMap as LinearMap
@@ -51,6 +56,11 @@ _HOMES = {
     "History": "agents.training",
     "train": "agents.training",
     "DivergenceError": "checks",
+    "tune": "experiments.tune",
+    "tune_decay": "experiments.tune",
+    "compare": "experiments.compare",
+    "Comparison": "experiments.comparison",
+    "reproduce": "experiments.papers.study",
     "evaluate": "experiments.evaluate",
     "evolve": "experiments.evolve",
     "Result": "experiments.result",

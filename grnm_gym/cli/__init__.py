@@ -19,6 +19,9 @@ from grnm_gym.cli.options import expand_setup
 COMMANDS = [
     "evolve",
     "evaluate",
+    "tune",
+    "compare",
+    "reproduce",
     "list_",
 ]
 

@@ -1,0 +1,74 @@
+"""`grnm compare`."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+import grnm_gym
+from grnm_gym.cli.options import AsJson, Runs, Seed, Setup, TaskNames
+from grnm_gym.cli.output import note, print_json
+from grnm_gym.cli.tune import Budget, Parameters, split_names
+
+_MODULATOR_HELP = "A shipped name or a .json file; repeatable. [default: generic]"
+_BASELINES_HELP = "all, none, or some of tuned,decay,alpha-bound,random,untuned."
+_OUT_HELP = "A .png, .svg, .pdf, .html, .json, .csv, .md, .tex or .txt file to write; repeatable."
+
+
+def command(
+    setup: Setup,
+    tasks: TaskNames = None,
+    modulator: Annotated[
+        list[str] | None, typer.Option("--modulator", "-m", help=_MODULATOR_HELP)
+    ] = None,
+    evolve: Annotated[
+        int | None,
+        typer.Option(help="Also enter a modulator evolved on each task.", metavar="GENERATIONS"),
+    ] = None,
+    baselines: Annotated[str, typer.Option(help=_BASELINES_HELP)] = "tuned",
+    against: Annotated[
+        str | None, typer.Option(help="The entry that gains are measured from. [default: tuned]")
+    ] = None,
+    budget: Budget = None,
+    parameters: Parameters = None,
+    runs: Runs = 100,
+    seed: Seed = 0,
+    greedy_episodes: Annotated[
+        int | None, typer.Option(help="Test episodes after each life. [default: 5]")
+    ] = None,
+    out: Annotated[list[Path] | None, typer.Option(help=_OUT_HELP)] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare modulators with tuned baselines, on the same unseen seeds."""
+    from grnm_gym.experiments.comparison import suffix_of
+
+    for path in out or []:
+        suffix_of(path)
+    chosen, keywords = setup.tasks(tasks), {"seed": seed, **setup.keywords()}
+    entries: Any = modulator
+    if evolve is not None:
+        entries = {name: grnm_gym.load(name) for name in modulator or []}
+        entries["evolved"] = [
+            grnm_gym.evolve(task, generations=evolve, progress=True, **keywords).best
+            for task in chosen
+        ]
+    sets: dict[str, Any] = {"all": "all", "none": []}
+    comparison = grnm_gym.compare(
+        chosen,
+        entries,
+        baselines=sets.get(baselines, split_names(baselines) or []),
+        against=against,
+        budget=budget,
+        parameters=split_names(parameters),
+        runs=runs,
+        greedy_episodes=greedy_episodes,
+        **keywords,
+    )
+    # Printed first, so that a file that cannot be written does not cost the result.
+    if as_json:
+        print_json(comparison.to_dict())
+    else:
+        print(comparison)
+    for path in out or []:
+        comparison.save(path)
+        note(f"Wrote {path}")

@@ -1,0 +1,41 @@
+"""`grnm reproduce`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grnm_gym
+from grnm_gym.cli.options import AsJson, Seed
+from grnm_gym.cli.output import note, print_table
+from grnm_gym.experiments.papers import PAPERS
+
+
+def command(
+    paper: Annotated[str, typer.Argument(help=f"Its year: {' or '.join(PAPERS)}.")] = "2015",
+    mode: Annotated[str, typer.Option(help="quick, medium, or full (the paper's size).")] = "quick",
+    seed: Seed = 0,
+    out: Annotated[
+        Path | None, typer.Option(help="The study's folder. [default: runs/PAPER-MODE]")
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the study.")] = False,
+    workers: Annotated[int | None, typer.Option(help="[default: one a core]")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Redo a paper's experiments, and write a report with a verdict on each of its claims."""
+    from grnm_gym.experiments.papers.study import FINDINGS, REPORT
+
+    folder = out or Path("runs", f"{paper}-{mode}")
+    try:
+        findings = grnm_gym.reproduce(
+            paper, folder, mode=mode, seed=seed, resume=resume, workers=workers, scheduler=scheduler
+        )
+    except KeyboardInterrupt:
+        note("Stopped. To go on, repeat the command with --resume")
+        raise
+    if as_json:
+        print((folder / FINDINGS).read_text(encoding="utf-8"), end="")
+    else:
+        print_table(*findings.verdicts)
+    note(f"The report is {folder / REPORT}")

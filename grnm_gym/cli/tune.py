@@ -1,0 +1,62 @@
+"""`grnm tune`."""
+
+import dataclasses
+from typing import Annotated
+
+import typer
+
+import grnm_gym
+from grnm_gym import checks
+from grnm_gym.cli.options import AsJson, Seed, Setup, TaskName
+from grnm_gym.cli.output import print_json, print_table
+
+Budget = Annotated[
+    int | None, typer.Option(help="The most lives that a search may run. [default: 3000]")
+]
+Parameters = Annotated[
+    str | None, typer.Option(help="What to tune, as alpha,epsilon. [default: all that is not set]")
+]
+
+
+def command(
+    setup: Setup,
+    task: TaskName = None,
+    method: Annotated[str, typer.Option(help="race, or grid for the 2015 paper's.")] = "race",
+    decay: Annotated[bool, typer.Option("--decay", help="Tune a decay schedule.")] = False,
+    budget: Budget = None,
+    parameters: Parameters = None,
+    seed: Seed = 0,
+    test_runs: Annotated[
+        int, typer.Option(help="Unseen lives to score the winner on; 0 skips them.")
+    ] = 100,
+    as_json: AsJson = False,
+) -> None:
+    """Find the best fixed parameters for a task, and score them on unseen seeds."""
+    from grnm_gym.experiments import statistics
+    from grnm_gym.experiments.comparison import describe_baseline
+
+    checks.whole("--test-runs", test_runs, 0, checks.MAX_RESULT_EPISODES)
+    if decay and method != "race":
+        raise ValueError("a decay schedule is tuned only by --method race")
+    chosen, keywords = setup.task(task), {"seed": seed, **setup.keywords()}
+    search = {"budget": budget, "parameters": split_names(parameters), **keywords}
+    best: grnm_gym.Fixed | grnm_gym.Decay
+    if decay:
+        best = grnm_gym.tune_decay(chosen, **search)
+    else:
+        best = grnm_gym.tune(chosen, method=method, **search)
+    score = None
+    if test_runs:
+        score = statistics.mean(grnm_gym.evaluate(chosen, best, runs=test_runs, **keywords).scores)
+    if as_json:
+        print_json({"tuned": dataclasses.asdict(best), "score": score and score._asdict()})
+    elif score:
+        header = ["tuned", f"score on {test_runs} unseen lives [95%]"]
+        print_table(header, [[describe_baseline(best), score]])
+    else:
+        print(describe_baseline(best))
+
+
+def split_names(text: str | None) -> list[str] | None:
+    """Read a,b,c."""
+    return None if text is None else [name.strip() for name in text.split(",")]

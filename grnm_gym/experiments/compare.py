@@ -1,0 +1,272 @@
+"""Modulators against baselines, on the same unseen seeds."""
+
+from __future__ import annotations
+
+import dataclasses
+import logging
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from random import Random
+from typing import Any
+
+from grnm_gym import __version__, checks
+from grnm_gym.agents.linear import LinearAgent
+from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.experiments import tune
+from grnm_gym.experiments.comparison import Comparison
+from grnm_gym.experiments.evaluate import run_lives
+from grnm_gym.experiments.racing import race
+from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
+from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.experiments.task import TaskLike, as_task
+from grnm_gym.experiments.workers import Workers
+from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.outputs import Output, as_outputs
+from grnm_gym.grn.shelf import Candidate, ModulatorLike, driven_by, label_of, resolve
+from grnm_gym.grn.signals import as_signals
+from grnm_gym.grneat.operators import random_genome
+
+BASELINES = ("tuned", "decay", "alpha-bound", "random", "untuned")
+GREEDY_EPISODES = 5
+
+Entries = ModulatorLike | Sequence[ModulatorLike] | Mapping[str, Any]
+
+_log = logging.getLogger(__name__)
+
+
+def compare(
+    tasks: TaskLike | Sequence[TaskLike] | None = None,
+    modulators: Entries | None = None,
+    *,
+    baselines: str | Iterable[str] = "tuned",
+    against: str | None = None,
+    tuned: Fixed | Sequence[Fixed] | Mapping[str, Fixed] | None = None,
+    budget: int | None = None,
+    parameters: tune.Parameters | None = None,
+    runs: int = 100,
+    seed: int = 0,
+    greedy_episodes: int | None = None,
+    episodes: int | None = None,
+    agent: AgentBuilder | None = None,
+    run: RunFunction | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Comparison:
+    """Run modulators and baselines on the same seeds, which no tuning or evolution has seen.
+
+    Args:
+        tasks: One task or a list.
+        modulators: One, a list, or a dict from your own labels. A dict's value may be a list
+            with a modulator for each task. By default "generic", or "blackbox" for your agent.
+        baselines: "all", or any of "tuned" (fixed parameters, by `tune`), "decay" (by
+            `tune_decay`), "alpha-bound" (with γ, λ and ε tuned), "random" (the best of 3,375
+            random networks) and "untuned" (the agent as it comes).
+        against: The entry that gains are measured from. By default "tuned", or else the first
+            baseline, or else the first modulator.
+        tuned: Fixed parameters that are already tuned: a list by task, or a dict by task's name.
+        budget: Lives for each baseline's search on each task. See `tune`.
+        parameters: What the baselines tune. See `tune`.
+        runs: Lives for each entry on each task.
+        seed: One seed gives one result, whatever the number of workers.
+        greedy_episodes: Test episodes after each life, without exploring or learning. 5 by
+            default; none with `run`.
+        episodes: Episodes in a life, instead of each task's.
+        agent: One of our agents' classes, or a function `(env, seed) -> agent`.
+        run: Instead of tasks and an agent, a function `(modulator, seed) -> score`.
+        workers: Threads for compiled tasks, processes for others. One per core by default.
+        scheduler: A Dask scheduler's address, to use instead.
+        **settings: The agent's and the wrapper's, as for `evaluate`. They hold for every entry.
+    """
+    listed: list[Any] = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
+    checks.whole("the number of tasks", len(listed))
+    runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
+    names = [runner.name for runner in runners]
+    if len(set(names)) < len(names):
+        raise ValueError(f"two tasks share a name ({', '.join(names)}); use Task(..., name=...)")
+    ours = isinstance(tune.sample_agent(runners[0]), LinearAgent)
+    default = "generic" if ours else "blackbox"
+    entries = _entries(default if modulators is None else modulators, len(runners))
+    baselines = _baselines(baselines, ours)
+    labels = [*entries, *baselines]
+    checks.distinct("entries", labels, checks.MAX_ENTRIES)
+    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
+    against = checks.one_of("entry", usual if against is None else against, labels)
+    if greedy_episodes is None:
+        greedy_episodes = 0 if run else GREEDY_EPISODES
+    checks.whole("greedy_episodes", greedy_episodes, 0, 0 if run else None)
+    lives = checks.whole("runs", runs) * len(labels) * len(runners)
+    for runner in runners:
+        check_result_size(lives, getattr(runner.task, "episodes", 1) + greedy_episodes)
+    known = _already_tuned(tuned, names, baselines)
+    if (budget is not None or parameters is not None) and set(baselines) <= {"untuned"}:
+        raise ValueError("budget and parameters have no effect without a baseline to tune")
+    parameters = parameters if isinstance(parameters, str | None) else list(parameters)
+
+    seeds, comparison = run_seeds(seed, runs, "evaluate"), Comparison({}, {}, {}, against)
+    comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
+    comparison.settings.update(greedy_episodes=greedy_episodes, baselines=baselines)
+    comparison.settings["tasks"] = {runner.name: runner.describe() for runner in runners}
+    with Workers(workers, scheduler) as pool:
+        fields = []
+        for index, runner in enumerate(runners):  # every mistake shows before the long part
+            given = {label: each[index] for label, each in entries.items()}
+            field = _Field(pool, runner, given, seed, budget, parameters, known.get(runner.name))
+            field.check(baselines)
+            fields.append(field)
+        for name, field in zip(names, fields, strict=True):
+            comparison.tasks[name] = field.runner.task
+            comparison.candidates[name], comparison.results[name] = {}, {}
+            for label in labels:
+                _log.info("%s: %s", name, label)
+                runner, candidate = field.entrant(label)
+                comparison.candidates[name][label] = candidate
+                result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
+                comparison.results[name][label] = result
+    return comparison
+
+
+def best_random_network(
+    pool: Workers,
+    runner: Runner,
+    signals: str | Iterable[str],
+    outputs: str | Iterable[Output | str],
+    seed: int,
+    count: int = tune.GRID_POINTS,
+) -> Modulator:
+    """The paper's control: the best of as many random networks as its grid has points."""
+    signals, outputs, random = as_signals(signals), as_outputs(outputs), Random(seed)
+    genomes = (
+        random_genome(random, len(signals), len(outputs) + 1, regulators=random.randint(1, 10))
+        for _ in range(count)
+    )
+    networks = [Modulator(genome, signals, outputs, name="random") for genome in genomes]
+    runner.prepare(networks[0])
+    seeds = run_seeds(seed, 81 if count > 1000 else 9, "tune")
+    return networks[race(networks, [runner], seeds, pool).winner]
+
+
+@dataclasses.dataclass
+class _Field:
+    """The entries on one task. Baselines are searched for when they are first needed."""
+
+    pool: Workers
+    runner: Runner
+    given: dict[str, Candidate]
+    seed: int
+    budget: int | None
+    parameters: Any
+    tuned: Fixed | None
+
+    def check(self, baselines: list[str]) -> None:
+        tune.as_budget(self.budget)
+        for candidate in self.given.values():
+            self.runner.prepare(candidate)
+        if self.tuned is not None:
+            self._tunable().prepare(self.tuned)
+        attributes = self.runner.wrapper_settings.get("attributes")
+        moved = self._moved() if attributes is None else self._moved() & attributes.keys()
+        if "tuned" in baselines and self.tuned is None and (others := moved - set(PARAMETERS)):
+            warnings.warn(
+                f"the tuned baseline leaves {', '.join(sorted(others))} untuned, which a modulator "
+                "moves, so the comparison favours the modulator",
+                stacklevel=3,
+            )
+
+    def entrant(self, label: str) -> tuple[Runner, Candidate]:
+        if label in self.given or label == "untuned":
+            return self.runner, self.given.get(label, Fixed())
+        if label == "random":
+            return self.runner, self._random_network()
+        if label == "alpha-bound":
+            return self._alpha_bound()
+        runner, search = self._tunable(), (self.seed, self.budget)
+        self.tuned = self.tuned or tune.best_fixed(self.pool, runner, *search, self.parameters)
+        if label == "tuned":
+            return runner, self.tuned
+        parameters = self.parameters or driven_by(self.tuned)
+        return runner, tune.best_decay(self.pool, runner, self.tuned, *search, parameters)
+
+    def _networks(self) -> list[Any]:
+        return [each for each in self.given.values() if not isinstance(each, Fixed | Decay)]
+
+    def _moved(self) -> set[str]:
+        return {name for network in self._networks() for name in driven_by(network)}
+
+    def _tunable(self, *also: str, **changes: Any) -> Runner:
+        """A runner that leaves open whatever a modulator moves, even from a set starting value."""
+        runner = self.runner
+        freed = self._moved() & set(runner.wrapper_settings.get("attributes", PARAMETERS))
+        freed |= set(also)
+        if runner.task is None or not (changes or freed & runner.settings.keys()):
+            return runner
+        if not isinstance(tune.sample_agent(runner), LinearAgent):
+            freed = set()  # their builder may need every argument
+        kept = {name: value for name, value in runner.settings.items() if name not in freed}
+        task = dataclasses.replace(as_task(runner.task), agent_settings={})
+        return Runner(task, runner.agent, **runner.wrapper_settings, **kept | changes)
+
+    def _alpha_bound(self) -> tuple[Runner, Fixed]:
+        runner = self._tunable("alpha", alpha_bound=True)
+        wanted = [self.parameters] if isinstance(self.parameters, str) else self.parameters
+        parameters = wanted or tune.open_parameters(runner)
+        if not (others := [each for each in parameters if getattr(each, "name", each) != "alpha"]):
+            return runner, Fixed()
+        return runner, tune.best_fixed(self.pool, runner, self.seed, self.budget, others)
+
+    def _random_network(self) -> Modulator:
+        if networks := self._networks():
+            signals, outputs = networks[0].signals, networks[0].outputs
+        else:
+            ours = isinstance(tune.sample_agent(self.runner), LinearAgent)
+            signals, outputs = "scale-free" if ours else "stream", tune.open_parameters(self.runner)
+        count = tune.GRID_POINTS if self.budget is None else self.budget // 4
+        return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
+
+
+def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
+    """Each label's candidate on each task."""
+    if not isinstance(modulators, Mapping) or modulators.get("format") == "grnm-modulator":
+        listed = modulators if isinstance(modulators, list | tuple) else [modulators]
+        candidates = [resolve(each) for each in listed]
+        labels = [label_of(candidate) for candidate in candidates]
+        modulators = {
+            f"{label} {place + 1}" if labels.count(label) > 1 else label: candidate
+            for place, (label, candidate) in enumerate(zip(labels, candidates, strict=True))
+        }
+    entries = {}
+    for label, given in modulators.items():
+        if not (isinstance(label, str) and label):
+            raise TypeError(f"a modulator's label must be text, not {label!r}")
+        each = given if isinstance(given, list | tuple) else [given] * tasks
+        if len(each) != tasks:
+            raise ValueError(f"{label} has {len(each)} modulators for {tasks} tasks")
+        entries[label] = [resolve(modulator) for modulator in each]
+    return entries
+
+
+def _baselines(baselines: str | Iterable[str], ours: bool) -> list[str]:
+    if baselines == "all":
+        return [name for name in BASELINES if ours or name != "alpha-bound"]
+    names = [baselines] if isinstance(baselines, str) else list(baselines)
+    if "alpha-bound" in names and not ours:
+        raise ValueError("the baseline alpha-bound needs one of our agents")
+    return [checks.one_of("baseline", name, BASELINES) for name in names]
+
+
+def _already_tuned(tuned: Any, tasks: list[str], baselines: list[str]) -> dict[str, Fixed]:
+    if tuned is None:
+        return {}
+    if not {"tuned", "decay"} & set(baselines):
+        raise ValueError('tuned= has no effect without the baseline "tuned" or "decay"')
+    if not isinstance(tuned, Mapping):
+        listed = tuned if isinstance(tuned, list | tuple) else [tuned]
+        if len(listed) != len(tasks):
+            raise ValueError(f"tuned has {len(listed)} settings for {len(tasks)} tasks")
+        tuned = dict(zip(tasks, listed, strict=True))
+    for name, fixed in tuned.items():
+        checks.one_of("task", name, tasks)
+        if not isinstance(fixed, Fixed):
+            raise TypeError(f"tuned must hold a Fixed for each task, not {fixed!r}")
+    return dict(tuned)

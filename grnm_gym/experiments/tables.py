@@ -1,0 +1,82 @@
+"""A table as plain text, Markdown, LaTeX, HTML or CSV. In each, a cell's text stays text."""
+
+from __future__ import annotations
+
+import csv
+import html
+import io
+import math
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+_LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
+_LATEX |= {"<": r"\textless{}", ">": r"\textgreater{}", "|": r"\textbar{}"}
+_LATEX |= {character: "\\" + character for character in "&%$#_{}"}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+
+
+class Table(NamedTuple):
+    """A header and rows. A cell of None, or NaN, is left empty."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+    def cells(self) -> list[list[str]]:
+        """The header and the rows, with each cell as one line of text."""
+        rows = (self.header, *self.rows)
+        return [["" if _empty(c) else " ".join(str(c).split()) for c in row] for row in rows]
+
+    def text(self) -> str:
+        """Aligned columns."""
+        rows = self.cells()
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+
+    def markdown(self) -> str:
+        """A pipe table."""
+        rows = [[_markdown(cell) for cell in row] for row in self.cells()]
+        rows.insert(1, ["---"] * len(self.header))
+        return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+    def latex(self) -> str:
+        """A tabular for the booktabs package."""
+        escapes = str.maketrans(_LATEX)
+        # The braces keep a row that starts with [ or * from being read as part of the line end.
+        header, *rows = (
+            "{}" + " & ".join(cell.translate(escapes) for cell in row) + r" \\"
+            for row in self.cells()
+        )
+        opening = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
+        lines = [opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
+        return "\n".join(lines)
+
+    def html(self) -> str:
+        """A table element."""
+        lines = []
+        for index, row in enumerate(self.cells()):
+            tag = "td" if index else "th"
+            lines.append("".join(f"<{tag}>{html.escape(cell)}</{tag}>" for cell in row))
+        return "<table>\n" + "\n".join(f"<tr>{line}</tr>" for line in lines) + "\n</table>"
+
+    def csv(self) -> str:
+        """Numbers in full. Text that a spreadsheet would run as a formula gets an apostrophe."""
+        stream = io.StringIO()
+        rows = ([_csv(cell) for cell in row] for row in (self.header, *self.rows))
+        csv.writer(stream).writerows(rows)
+        return stream.getvalue()
+
+
+def _empty(cell: object) -> bool:
+    return cell is None or (isinstance(cell, float) and math.isnan(cell))
+
+
+def _markdown(text: str) -> str:
+    # A bracket makes a link only if something follows it, so intervals can stay readable.
+    return re.sub(r"[\\`*_|$]|\](?=[(\[])", r"\\\g<0>", html.escape(text, quote=False))
+
+
+def _csv(cell: object) -> object:
+    if isinstance(cell, str) and cell.lstrip(" ").startswith(_FORMULA_STARTS):
+        return "'" + cell
+    return "" if _empty(cell) else cell

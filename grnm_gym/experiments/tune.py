@@ -1,0 +1,303 @@
+"""Finding the best fixed parameters, or the best decay schedule, for a task."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.agents.linear import LinearAgent
+from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.experiments.racing import race, score_all
+from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner
+from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.experiments.task import TaskLike
+from grnm_gym.experiments.workers import Workers
+from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.outputs import Output
+from grnm_gym.grneat.base import best_first
+
+Baseline = TypeVar("Baseline", Fixed, Decay)
+Parameters = Iterable[Output | str]
+
+DEFAULT_BUDGET = 3000
+SMALLEST_BUDGET = 30
+GRID_STEPS, GRID_RUNS = 15, 10
+GRID_POINTS = GRID_STEPS**3
+
+# Where the search looks. Another agent's learning rate may have any scale.
+RANGES = {
+    "alpha": Output("alpha", curve="quadratic"),
+    "gamma": Output("gamma", curve="flipped_cubic"),
+    "lam": Output("lam", curve="flipped_quadratic"),
+    "epsilon": Output("epsilon", curve="cubic"),
+}
+FOREIGN_ALPHA = Output("alpha", 1e-5, 1.0, "log")
+
+# The best value is often at an end, such as γ = 1 or ε = 0, so points may overshoot and be clipped.
+_OVERSHOOT = 0.08
+_ROUND_SHARES = (0.25, 0.15, 0.15, 0.15)  # of the budget; the final takes the rest
+_FINAL_SHARE = 1 - sum(_ROUND_SHARES)
+_SHORTEST_HALF_LIFE = 0.25
+
+
+def tune(
+    task: TaskLike | None = None,
+    *,
+    method: str = "race",
+    budget: int | None = None,
+    parameters: Parameters | None = None,
+    seed: int = 0,
+    episodes: int | None = None,
+    agent: AgentBuilder | None = None,
+    run: RunFunction | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Fixed:
+    """Find the fixed parameters with the best mean score, on seeds that `evaluate` never uses.
+
+    Args:
+        task: A Gymnasium id, a function that returns an env, or a `Task`.
+        method: "race" searches α, γ, λ and ε, and spends its lives on the promising settings.
+            "grid" is the 2015 paper's: 15 even steps of α, γ and λ, and 10 lives at each point.
+        budget: The most lives that the race may run; 3,000 by default.
+        parameters: What to tune, as names, or as `Output`s that give a range and a curve. By
+            default, those of the four that the agent has and that `settings` leave open.
+        seed: One seed gives one result, whatever the number of workers.
+        episodes: Episodes in a life, instead of the task's.
+        agent: One of our agents' classes, or a function `(env, seed) -> agent`.
+        run: Instead of a task and an agent, a function `(modulator, seed) -> score`.
+        workers: Threads for compiled tasks, processes for others. One per core by default.
+        scheduler: A Dask scheduler's address, to use instead.
+        **settings: The agent's and the wrapper's, as for `evaluate`. `epsilon=0.1` holds ε there.
+    """
+    checks.one_of("method", method, ("race", "grid"))
+    if method == "grid" and budget is not None:
+        raise ValueError("budget has no effect on the grid, which gives every point 10 lives")
+    runner = Runner(task, agent, run, episodes, **settings)
+    with Workers(workers, scheduler) as pool:
+        if method == "grid":
+            return best_on_grid(pool, runner, seed, parameters)
+        return best_fixed(pool, runner, seed, budget, parameters)
+
+
+def tune_decay(
+    task: TaskLike | None = None,
+    *,
+    budget: int | None = None,
+    parameters: Parameters | None = None,
+    start: Fixed | None = None,
+    seed: int = 0,
+    episodes: int | None = None,
+    agent: AgentBuilder | None = None,
+    run: RunFunction | None = None,
+    workers: int | None = None,
+    scheduler: Any = None,
+    **settings: Any,
+) -> Decay:
+    """Find the best schedule: each parameter's first and last value, and one half-life.
+
+    The arguments are those of `tune`. The search begins around `start`, the tuned fixed
+    parameters. Without them it runs `tune` first, on a budget of its own.
+    """
+    runner = Runner(task, agent, run, episodes, **settings)
+    ranges = _ranges(runner, parameters)
+    with Workers(workers, scheduler) as pool:
+        start = start or best_fixed(pool, runner, seed, budget, ranges)
+        return best_decay(pool, runner, start, seed, budget, ranges)
+
+
+def best_fixed(
+    pool: Workers,
+    runner: Runner,
+    seed: int,
+    budget: int | None = None,
+    parameters: Parameters | None = None,
+) -> Fixed:
+    """`tune`'s race, for a runner and a pool that are already there."""
+    ranges = _ranges(runner, parameters)
+
+    def spread(count: int, random: np.random.Generator) -> np.ndarray:
+        # A Latin hypercube: each parameter's whole range is covered evenly.
+        strata = random.permuted(np.tile(np.arange(count), (len(ranges), 1)), axis=1).T
+        evenly = (strata + random.random(strata.shape)) / count
+        return evenly * (1 + 2 * _OVERSHOOT) - _OVERSHOOT
+
+    return _search(pool, runner, functools.partial(_fixed_at, ranges), spread, seed, budget)
+
+
+def best_decay(
+    pool: Workers,
+    runner: Runner,
+    start: Fixed,
+    seed: int,
+    budget: int | None = None,
+    parameters: Parameters | None = None,
+) -> Decay:
+    """`tune_decay`'s race. `start` runs in the final, so the winner is seldom worse than it."""
+    ranges = _ranges(runner, parameters)
+    names = [each.name for each in ranges]
+    if not isinstance(start, Fixed) or set(start.at(0)) != set(names):
+        raise ValueError(f"a schedule must start from a Fixed that sets just {', '.join(names)}")
+    longest = getattr(runner.task, "episodes", 1000)
+    half_life = Output("half_life", _SHORTEST_HALF_LIFE, longest, "log")
+    centre = [_position_of(each, getattr(start, each.name)) for each in ranges] * 2
+
+    def express(point: np.ndarray) -> Decay:
+        first, last = (_fixed_at(ranges, half) for half in np.split(point[:-1], 2))
+        return Decay(first, last, _round_value_at(half_life, point[-1]))
+
+    def spread(count: int, random: np.random.Generator) -> np.ndarray:
+        moved = random.random((count, len(centre))) < 0.4
+        ends = centre + moved * random.normal(0, 0.3, moved.shape)
+        return np.column_stack([ends, random.random(count)])
+
+    return _search(pool, runner, express, spread, seed, budget, [Decay(start, start, longest)])
+
+
+def best_on_grid(
+    pool: Workers, runner: Runner, seed: int, parameters: Parameters | None = None
+) -> Fixed:
+    """The best point of the paper's grid. ε is on it only if `parameters` name it."""
+    given = None if parameters is None else list(parameters)
+    ranges = _ranges(runner, given)
+    if given is None:
+        ranges = [each for each in ranges if each.name != "epsilon"] or ranges
+    ranges = [each if each in (given or ()) else Output(each.name) for each in ranges]
+    axes = [_value_at(each, np.linspace(0, 1, GRID_STEPS)) for each in ranges]
+    names = [each.name for each in ranges]
+    points = [Fixed(**dict(zip(names, at, strict=True))) for at in itertools.product(*axes)]
+    runner.prepare(points[-1])
+    means = score_all(points, [runner], run_seeds(seed, GRID_RUNS, "tune"), pool).mean(axis=(1, 2))
+    _warn_if_blind(runner, means)
+    return points[int(means.argmax())]
+
+
+def as_budget(budget: int | None) -> int:
+    """Check a budget of lives. None stands for the default."""
+    budget = DEFAULT_BUDGET if budget is None else budget
+    return checks.whole("budget", budget, SMALLEST_BUDGET, checks.MAX_TUNING_LIVES)
+
+
+def open_parameters(runner: Runner) -> list[str]:
+    """Which of the four parameters the runner's agent has, and its settings do not fix."""
+    names: Sequence[str] = PARAMETERS
+    if "attributes" in runner.wrapper_settings:
+        names = [name for name in names if name in runner.wrapper_settings["attributes"]]
+    elif (agent := sample_agent(runner)) is not None:
+        bounded = isinstance(agent, LinearAgent) and agent.alpha_bound
+        names = [name for name in names[1 if bounded else 0 :] if hasattr(agent, name)]
+    return [name for name in names if name not in runner.settings]
+
+
+def sample_agent(runner: Runner) -> Any:
+    """A new agent of the runner's, to look at. None with `run=`."""
+    if runner.task is None:
+        return None
+    with runner.task.make() as env:
+        return runner.agent(env, 0, **runner.settings)
+
+
+def _ranges(runner: Runner, parameters: Parameters | None) -> list[Output]:
+    usual = RANGES
+    if not isinstance(sample_agent(runner), LinearAgent):
+        usual = RANGES | {"alpha": FOREIGN_ALPHA}
+    if parameters is None and not (parameters := open_parameters(runner)):
+        raise ValueError(
+            f"nothing is left to tune: the agent must have one of {', '.join(PARAMETERS)} that "
+            'is not set; name its own with attributes={"alpha": "its_name_on_your_agent"}'
+        )
+    ranges = []
+    for each in [parameters] if isinstance(parameters, str | Output) else parameters:
+        name = checks.one_of("parameter", getattr(each, "name", each), PARAMETERS)
+        checks.one_of("driven parameter", name, runner.wrapper_settings.get("attributes", [name]))
+        if getattr(each, "relative", False):
+            raise ValueError(f"the range of {name} must give values, not multiples")
+        ranges.append(each if isinstance(each, Output) else usual[name])
+    checks.distinct("parameters", [each.name for each in ranges], len(PARAMETERS))
+    return ranges
+
+
+def _search(
+    pool: Workers,
+    runner: Runner,
+    express: Callable[[np.ndarray], Baseline],
+    spread: Callable[[int, np.random.Generator], np.ndarray],
+    seed: int,
+    budget: int | None,
+    favourites: Sequence[Baseline] = (),
+) -> Baseline:
+    """Race points of the unit cube, draw the next round near the best, and end with a final."""
+    lives = as_budget(budget)
+    random = np.random.default_rng(checks.seed(seed))
+    runs = 9 if lives >= 500 else 3 if lives >= 100 else 1
+    lives_a_point = {1: 1, 3: 2, 9: 2.5}[runs]  # what a race costs, at most
+    finalists = list(favourites)
+    elite: np.ndarray = np.zeros(0)
+    for index, share in enumerate(_ROUND_SHARES):
+        count = int(share * lives / lives_a_point)
+        points = _around(elite, count, random) if index else spread(count, random)
+        candidates = [express(point) for point in points]
+        if index == 0:
+            runner.prepare(candidates[0])
+        heat = race(candidates, [runner], run_seeds(seed, runs, "tune", index * runs), pool)
+        ranked = points[best_first(heat.fitness)]
+        elite = ranked[: max(2, count // 9)].clip(-_OVERSHOOT, 1 + _OVERSHOOT)
+        # The elite's centre averages out much of the luck that chose its members.
+        promoted = [elite.mean(axis=0), *elite[: min(index + 1, lives // 300)]]
+        finalists += [express(point) for point in promoted]
+        if index == 0:
+            _warn_if_blind(runner, heat.fitness)
+            finalists.append(express(elite[0]))
+    finalists = list(dict.fromkeys(finalists))
+    # All run a third of the final's seeds, and the best third, or four, run the rest.
+    lives_a_seed = len(finalists) / 3 + max(4, len(finalists) / 3 + 1) * 2 / 3
+    first = max(1, int(_FINAL_SHARE * lives / lives_a_seed / 3))
+    total = 3 * first if lives >= 100 else 1
+    seeds = run_seeds(seed, total, "tune", len(_ROUND_SHARES) * runs)
+    return finalists[race(finalists, [runner], seeds, pool, first=first).winner]
+
+
+def _around(elite: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:
+    """Children of the elite, spread along its own shape, so that they follow a ridge."""
+    parents, here, there = elite[random.integers(len(elite), size=(3, count))]
+    pulled = parents + 0.3 * (elite[: len(elite) // 3 + 1].mean(axis=0) - parents)
+    return pulled + 0.4 * (here - there) + random.normal(0, 0.03, parents.shape)
+
+
+def _warn_if_blind(runner: Runner, fitness: np.ndarray) -> None:
+    if (fitness == fitness[0]).all():
+        warnings.warn(
+            f"every setting scores the same on {runner.name}, so the choice is arbitrary: check "
+            "that the parameters reach the agent, and that a life is long enough to learn in",
+            stacklevel=2,
+        )
+
+
+def _fixed_at(ranges: Sequence[Output], point: np.ndarray) -> Fixed:
+    pairs = zip(ranges, point, strict=True)
+    return Fixed(**{each.name: _round_value_at(each, x) for each, x in pairs})
+
+
+def _value_at(output: Output, x: Any) -> Any:
+    value = np.polyval(output.polynomial()[::-1], np.clip(x, 0, 1))
+    return np.clip(np.exp(value) if output.curve == "log" else value, output.low, output.high)
+
+
+def _position_of(output: Output, value: float) -> float:
+    positions = np.linspace(0, 1, 1001)
+    return float(np.interp(value, _value_at(output, positions), positions))
+
+
+def _round_value_at(output: Output, x: float) -> float:
+    """To four digits of its scale, so that what is printed is what was scored."""
+    value = float(_value_at(output, x))
+    scale = value if output.curve == "log" else output.high or 1
+    return min(max(round(value, 4 - math.ceil(math.log10(scale))), output.low), output.high)
