@@ -17,6 +17,7 @@ from gymnasium import spaces
 from grnm_gym import checks
 from grnm_gym.agents.observations import Axis, Flat, axes_of
 from grnm_gym.compiled.jit import Record, inlined, records
+from grnm_gym.compiled.lanes import filled, load, store, width_of
 from grnm_gym.compiled.trig import clip
 
 # A pair (low, high) over all continuous axes, a Box, or {axis: (low, high)} for some of them.
@@ -29,18 +30,13 @@ _DEFAULT_TABLE_SIZE = 2**20
 @inlined
 def encode(coder: Record, shares: np.ndarray, observation: Flat, active: np.ndarray) -> None:
     """Write the index of each active feature. Values beyond the bounds count as at them."""
-    count = len(active)
-    for tiling in range(count):
-        active[tiling] = 0
+    count = width_of(coder.region)
+    index = filled(np.uint32(0), count)
     for axis in range(len(observation)):
-        level = clip(
-            (observation[axis] - coder.low[axis]) * coder.scale[axis], 0.0, coder.top[axis]
-        )
-        row = np.uint64((coder.first_row[axis] + int(level)) * count)
-        for tiling in range(count):
-            active[tiling] += shares[row + np.uint64(tiling)]
-    for tiling in range(count):
-        active[tiling] = coder.region[tiling] + (active[tiling] & coder.mask)
+        level = (observation[axis] - coder.low[axis]) * coder.scale[axis]
+        row = coder.first_row[axis] + int(clip(level, 0.0, coder.top[axis]))
+        index += load(shares, row * count, count)
+    store(active, 0, load(coder.region, 0, count) + (index & coder.mask))
 
 
 class Features:

@@ -9,7 +9,7 @@ from grnm_gym.agents.features import encode
 from grnm_gym.agents.observations import Flat
 from grnm_gym.agents.traces import TRACE_FIELDS, WIDTH, Table
 from grnm_gym.compiled.jit import Record, inlined, records
-from grnm_gym.compiled.lanes import load, store
+from grnm_gym.compiled.lanes import bits, count_ones, filled, load, store
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.compiled.streams import STREAM, below, random
 
@@ -46,11 +46,12 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
 def appraise(learner: Record, table: Table, features: np.ndarray) -> None:
     """Set `learner.values` to Q(s, ·) for the state with these features."""
     for first in range(0, len(learner.values), WIDTH):
-        values = load(learner.padding, first, WIDTH)
-        for feature in features:
-            cell = traces.cell_of(learner, feature, first)
-            values += traces.weights_and_traces(learner, table, cell)[0]
-        store(learner.values, first, values)
+        # Two sums in turn, since the next step waits for this chain of additions.
+        even, odd = load(learner.padding, first, WIDTH), filled(-0.0, WIDTH)
+        for tiling in range(len(features)):
+            cell = traces.cell_of(learner, features[tiling], first)
+            even, odd = odd + traces.weights_and_traces(learner, table, cell)[0], even
+        store(learner.values, first, even + odd)
 
 
 @inlined
@@ -61,17 +62,18 @@ def choose(learner: Record) -> tuple[int, float]:
     for other in range(1, len(values)):
         if values[other] > best:
             action, best = other, values[other]
-    ties = 0
-    for other in range(len(values)):
-        ties += values[other] == best
     if random(learner) < learner.epsilon:
         return below(learner, learner.actions), best
-    if ties > 1:
-        skip = below(learner, ties)
-        for other in range(learner.actions):
-            if values[other] == best:
-                action = other if skip == 0 else action
-                skip -= 1
+    ties = 0
+    for first in range(0, len(values), WIDTH):
+        ties += count_ones(bits(load(values, first, WIDTH) == best))
+    if ties == 1:
+        return action, best
+    skip = below(learner, ties)
+    for other in range(len(learner.values)):
+        if learner.values[other] == best:
+            action = other if skip == 0 else action
+            skip -= 1
     return action, best
 
 
@@ -140,8 +142,8 @@ def learn(
 @inlined
 def _mean_value(learner: Record) -> float:
     total = 0.0
-    for action in range(learner.actions):
-        total += learner.values[action]
+    for value in learner.values:
+        total += value if value > -np.inf else 0.0
     return total / learner.actions
 
 

@@ -20,11 +20,12 @@ from grnm_gym.compiled.lanes import (
     Lanes,
     bits,
     filled,
-    lane,
     load,
     magnitude,
+    multiply_add,
     only,
     store,
+    total,
     where,
 )
 from grnm_gym.compiled.readings import NORMS, VISITS
@@ -37,7 +38,7 @@ PAGE = 8  # cells per flag in `Table.touched`
 FOLD_BELOW = 1e-3
 # A faint trace is dropped, unless its weight is so small that it could still matter: under
 # sparse rewards, any tiny value decides the action.
-FAINT = 1e-10
+FAINT = 1e-9
 VANISHED = 1e-100
 
 TRACE_FIELDS = [
@@ -78,6 +79,11 @@ def cell_of(learner: Record, feature: int, action: int) -> int:
 
 
 @inlined
+def _weight_of(learner: Record, feature: int, action: int) -> np.uint64:
+    return np.uint64(np.int64(feature) * len(learner.values) + action)
+
+
+@inlined
 def weights_and_traces(learner: Record, table: Table, cell: int) -> tuple[Lanes, Lanes]:
     """A cell's w and ê."""
     scaled = load(table.cells, cell * CELL + WIDTH, WIDTH)
@@ -86,12 +92,17 @@ def weights_and_traces(learner: Record, table: Table, cell: int) -> tuple[Lanes,
 
 
 @inlined
+def _of_action(lanes: Lanes, action: int) -> float:
+    return total(where(only(action % WIDTH, WIDTH), lanes, 0.0))
+
+
+@inlined
 def trace_on(learner: Record, table: Table, features: np.ndarray, action: int) -> float:
     """e · x: the sum of the traces on some features, for one action."""
     scaled = filled(0.0, WIDTH)
     for feature in features:
         scaled += load(table.cells, cell_of(learner, feature, action) * CELL + WIDTH, WIDTH)
-    return lane(scaled, action % WIDTH) * learner.decay
+    return _of_action(scaled, action) * learner.decay
 
 
 @inlined
@@ -129,45 +140,46 @@ def decay(learner: Record, table: Table, readings: Record, factor: float) -> Non
 @inlined
 def mark(learner: Record, table: Table, readings: Record, action: int) -> float:
     """Set the active features' traces for an action to 1, or add 1. Return the action's value."""
-    if learner.keeps & NORMS:
-        _mark_norms(learner, table, readings, action)
-    chosen = only(action % WIDTH, WIDTH)
-    one, carried = 1.0 / learner.decay, 1.0 if learner.accumulate else 0.0
-    credit, count = learner.credit, learner.traced_count
-    value = filled(0.0, WIDTH)
-    for feature in learner.active:
-        cell = cell_of(learner, feature, action)
-        stored = load(table.cells, cell * CELL, WIDTH)
-        scaled = load(table.cells, cell * CELL + WIDTH, WIDTH)
-        weights = stored + credit * scaled
-        marked = one + carried * scaled
-        store(table.cells, cell * CELL, where(chosen, weights - credit * marked, stored))
-        store(table.cells, cell * CELL + WIDTH, where(chosen, marked, scaled))
-        table.traced[np.uint64(count)] = cell  # it counts only if the cell had no trace
-        count += bits(scaled > 0.0) == 0
-        value += weights
-    learner.traced_count = count
     if learner.keeps & VISITS:
         for feature in learner.active:
-            table.visits[np.uint64(cell_of(learner, feature, action) * WIDTH + action % WIDTH)] += 1
-    return lane(value, action % WIDTH)
+            table.visits[_weight_of(learner, feature, action)] += np.float32(1)
+    # With constants in place of the two choices, each of these compiles to its own short loop.
+    if learner.accumulate:
+        return _mark(learner, table, readings, action, True, True)
+    if learner.keeps & NORMS:
+        return _mark(learner, table, readings, action, False, True)
+    return _mark(learner, table, readings, action, False, False)
 
 
 @inlined
-def _mark_norms(learner: Record, table: Table, readings: Record, action: int) -> None:
-    """Move the norms by what `mark` is about to do."""
-    w_dot_e = e_dot_e = trace_sum = filled(0.0, WIDTH)
-    replaced = 0.0 if learner.accumulate else 1.0
+def _mark(
+    learner: Record, table: Table, readings: Record, action: int, accumulate: bool, norms: bool
+) -> float:
+    one = where(only(action % WIDTH, WIDTH), filled(1.0 / learner.decay, WIDTH), 0.0)
+    credit, count = learner.credit, learner.traced_count
+    sum_w = sum_e = sum_we = sum_ee = filled(0.0, WIDTH)
     for feature in learner.active:
-        weights, scaled = weights_and_traces(learner, table, cell_of(learner, feature, action))
-        old = scaled * learner.decay
-        rise = 1.0 - replaced * old
-        w_dot_e += weights * rise
-        e_dot_e += (old + old + rise) * rise
-        trace_sum += rise
-    readings.w_dot_e += lane(w_dot_e, action % WIDTH)
-    readings.e_dot_e += lane(e_dot_e, action % WIDTH)
-    readings.trace_sum += lane(trace_sum, action % WIDTH)
+        cell = cell_of(learner, feature, action)
+        weights, scaled = weights_and_traces(learner, table, cell)
+        # No replacing trace is above 1, so taking the larger sets this action's and no other.
+        marked = scaled + one if accumulate else where(one > scaled, one, scaled)
+        store(table.cells, cell * CELL, weights - credit * marked)
+        store(table.cells, cell * CELL + WIDTH, marked)
+        table.traced[np.uint64(count)] = cell  # it counts only if the cell had no trace
+        count += bits(scaled > 0.0) == 0
+        sum_w, sum_e = sum_w + weights, sum_e + scaled
+        sum_we, sum_ee = multiply_add(weights, scaled, sum_we), multiply_add(scaled, scaled, sum_ee)
+    learner.traced_count = count
+    value, active, unit = _of_action(sum_w, action), len(learner.active), learner.decay
+    if norms and accumulate:
+        readings.w_dot_e += value
+        readings.e_dot_e += active + 2 * unit * _of_action(sum_e, action)
+        readings.trace_sum += active
+    elif norms:
+        readings.w_dot_e += value - unit * _of_action(sum_we, action)
+        readings.e_dot_e += active - unit * unit * _of_action(sum_ee, action)
+        readings.trace_sum += active - unit * _of_action(sum_e, action)
+    return value
 
 
 @inlined
@@ -185,11 +197,9 @@ def reinforce(learner: Record, readings: Record, step_size: float, td_error: flo
 def survey(learner: Record, table: Table, readings: Record) -> None:
     """Take the readings of the state and action that the next update is for."""
     if learner.keeps & VISITS:
-        action, visits = learner.action, 0.0
+        action, visits = learner.action, np.float32(0)
         for feature in learner.active:
-            visits += table.visits[
-                np.uint64(cell_of(learner, feature, action) * WIDTH + action % WIDTH)
-            ]
+            visits += table.visits[_weight_of(learner, feature, action)]
         share = 1.0 / len(learner.active)
         readings.visits = visits * share
         readings.trace_here = trace_on(learner, table, learner.active, action) * share

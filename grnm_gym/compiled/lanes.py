@@ -22,20 +22,25 @@ Lanes = Any
 _INT32 = ir.IntType(32)
 
 
-class LanesType(types.Type):
-    """Numba's type for `width` floats, or for as many truth values.
+_ELEMENTS = {types.float32: ir.FloatType(), types.uint32: _INT32, types.boolean: ir.IntType(1)}
 
-    Lanes are float64, unless they were loaded from a float32 array or filled with a float32.
+
+class LanesType(types.Type):
+    """Numba's type for `width` numbers, or for as many truth values.
+
+    Lanes are float64, unless they came from float32 or from uint32. The latter are indices, and
+    take only `+` and `&`.
     """
 
     def __init__(self, width: int, truth: bool = False, source: Any = None) -> None:
-        self.width, self.truth, self.single = width, truth, source == types.float32
-        super().__init__(f"{'Mask' if truth else 'Singles' if self.single else 'Lanes'}{width}")
+        self.width, self.truth = width, truth
+        source = types.boolean if truth else source
+        self.element = source if source in _ELEMENTS else types.float64
+        super().__init__(f"Lanes({self.element} x {width})")
 
     @property
     def llvm(self) -> ir.VectorType:
-        number = ir.FloatType() if self.single else ir.DoubleType()
-        return ir.VectorType(ir.IntType(1) if self.truth else number, self.width)
+        return ir.VectorType(_ELEMENTS.get(self.element, ir.DoubleType()), self.width)
 
 
 @register_model(LanesType)
@@ -57,8 +62,7 @@ def _shuffled(builder: Any, vector: Any, order: list[int]) -> Any:
 def _widened(context: Any, builder: Any, value: Any, kind: Any, target: Any) -> Any:
     if isinstance(kind, LanesType):
         return value
-    single = isinstance(target, LanesType) and target.single
-    scalar = context.cast(builder, value, kind, types.float32 if single else types.float64)
+    scalar = context.cast(builder, value, kind, getattr(target, "element", types.float64))
     if not isinstance(target, LanesType):
         return scalar
     first = builder.insert_element(ir.Constant(target.llvm, None), scalar, _INT32(0))
@@ -99,8 +103,13 @@ def _define(symbol: Any, emit: Callable[..., Any], truth: bool = False) -> None:
         return emit(builder, *_operands(context, builder, signature, values))
 
 
+def _add(builder: Any, a: Any, b: Any) -> Any:
+    return builder.add(a, b) if a.type.element == _INT32 else builder.fadd(a, b)
+
+
 for _symbol in (operator.add, operator.iadd):
-    _define(_symbol, lambda builder, a, b: builder.fadd(a, b))
+    _define(_symbol, _add)
+_define(operator.and_, lambda builder, a, b: builder.and_(a, b))
 _define(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _define(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _define(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
@@ -117,13 +126,20 @@ def _address(context: Any, builder: Any, kind: Any, array: Any, start: Any, lane
     return builder.bitcast(builder.gep(view.data, [start]), lanes.llvm.as_pointer())
 
 
+@intrinsic
+def width_of(_: Any, field: Any) -> Any:
+    """The length of a record's array field, as the constant that `load` needs."""
+    width = types.literal(field.nitems)
+    return width(field), lambda context, *_: context.get_constant(types.intp, field.nitems)
+
+
 @intrinsic(prefer_literal=True)
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     """`array.flat[start : start + width]`, for a constant width."""
     lanes = LanesType(width.literal_value, source=array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], lanes), align=8)
+        return builder.load(_address(context, builder, array, *values[:2], lanes), align=4)
 
     return lanes(array, types.intp, width), emit
 
@@ -133,7 +149,7 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write lanes to `array.flat`, from `start` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], lanes), align=8)
+        builder.store(values[2], _address(context, builder, array, *values[:2], lanes), align=4)
 
     return types.none(array, types.intp, lanes), emit
 
@@ -245,3 +261,9 @@ def _across(combine: Callable[..., Any]) -> Any:
 
 total = _across(lambda builder, a, b: builder.fadd(a, b))
 largest = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def count_ones(_: Any, number: Any) -> Any:
+    """How many bits are set."""
+    return number(number), lambda context, builder, signature, values: builder.ctpop(*values)

@@ -9,10 +9,11 @@ import numpy as np
 
 from grnm_gym import checks
 from grnm_gym.compiled.jit import HoldsKernels, Record, aligned_zeros, inlined, kernel, records
-from grnm_gym.compiled.lanes import filled, load, multiply_add, store, total, where
+from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, total, where
 from grnm_gym.grn.genome import Genome
 
 BLOCK = 16  # proteins that are updated together
+ROWS = 4  # proteins whose influence is added together
 
 # Within these limits no sum overflows and no reciprocal does; beyond them nothing would differ.
 _FASTEST = 1e300
@@ -20,7 +21,7 @@ _TRACE_AMOUNT = 1e-290
 
 # `levels` holds the concentrations of the outputs (the normaliser last), then of the regulators.
 NETWORK_FIELDS = [
-    ("levels", np.float64, (checks.MAX_PROTEINS,)),
+    ("levels", np.float64, (checks.MAX_PROTEINS + BLOCK,)),
     ("raw_levels", np.float64, (checks.MAX_PROTEINS,)),
     ("inputs", np.float64, (checks.MAX_PROTEINS,)),
     ("input_count", np.int64),
@@ -46,35 +47,49 @@ def wire(genome: Genome) -> np.ndarray:
     inputs, size = len(genome.inputs), len(genome)
     regulators = range(inputs + len(genome.outputs), size)
     targets = [*range(inputs + 1, regulators.start), inputs, *regulators]
-    weights = affinities(genome).take(targets, 0).take([*regulators, *range(inputs)], 1)
-    return in_blocks(weights * (min(genome.delta, _FASTEST) / size))
+    weights = affinities(genome).take(targets, 0) * (min(genome.delta, _FASTEST) / size)
+    return in_blocks(weights[:, regulators.start :], weights[:, :inputs])
 
 
-def in_blocks(weights: np.ndarray) -> np.ndarray:
-    """Lay out a (targets, sources) matrix as `react` reads it."""
-    targets, sources = weights.shape
-    blocks = aligned_zeros((-(-targets // BLOCK), sources, BLOCK))
-    for index, block in enumerate(blocks):
-        block[:, : targets - index * BLOCK] = weights[index * BLOCK : (index + 1) * BLOCK].T
+def in_blocks(*matrices: np.ndarray) -> np.ndarray:
+    """Lay out (targets, sources) matrices side by side, padded as `add_rows` reads them."""
+    targets, widths = len(matrices[0]), [-(-m.shape[1] // ROWS) * ROWS for m in matrices]
+    padded = np.zeros((-(-targets // BLOCK) * BLOCK, sum(widths)))
+    for index, matrix in enumerate(matrices):
+        padded[:targets, sum(widths[:index]) :][:, : matrix.shape[1]] = matrix
+    blocks = aligned_zeros((len(padded) // BLOCK, sum(widths), BLOCK))
+    blocks[:] = padded.reshape(len(blocks), BLOCK, -1).transpose(0, 2, 1)
     return blocks.ravel()
 
 
 @inlined
-def react(network: Record, weights: np.ndarray) -> None:
-    """c[i] ← max(0, c[i] + δ/N · Σ W[i, j] c[j]), then divide by the sum unless it is 0."""
-    first_regulator = network.output_count
-    regulated = first_regulator + network.regulator_count
+def add_rows(
+    sums: Lanes, weights: np.ndarray, row: int, sources: np.ndarray, first: int, stop: int
+) -> tuple[Lanes, int]:
+    """Add a row of weights times its source, for each source. Return the next row too."""
+    for j in range(first, stop, ROWS):
+        a = load(weights, row, BLOCK) * sources[np.uint64(j)]
+        b = load(weights, row + BLOCK, BLOCK) * sources[np.uint64(j + 1)]
+        a = multiply_add(load(weights, row + 2 * BLOCK, BLOCK), sources[np.uint64(j + 2)], a)
+        b = multiply_add(load(weights, row + 3 * BLOCK, BLOCK), sources[np.uint64(j + 3)], b)
+        sums, row = sums + (a + b), row + ROWS * BLOCK
+    return sums, row
+
+
+@inlined
+def react(network: Record, weights: np.ndarray) -> float:
+    """c[i] ← max(0, c[i] + δ/N · Σ W[i, j] c[j]), then divide by the sum unless it is 0.
+
+    Returns that sum, and leaves the undivided concentrations in `raw_levels`.
+    """
+    regulated = network.output_count + network.regulator_count
     row, amounts = 0, filled(0.0, BLOCK)
     for first in range(0, regulated, BLOCK):
-        # Two sums, so that the inputs need not wait for the regulators, nor the reverse.
-        inner, outer = load(network.levels, first, BLOCK), filled(0.0, BLOCK)
-        for j in range(first_regulator, regulated):
-            inner = multiply_add(load(weights, row, BLOCK), network.levels[np.uint64(j)], inner)
-            row += BLOCK
-        for j in range(network.input_count):
-            outer = multiply_add(load(weights, row, BLOCK), network.inputs[j], outer)
-            row += BLOCK
-        levels = inner + outer
+        levels = load(network.levels, first, BLOCK)
+        levels, row = add_rows(
+            levels, weights, row, network.levels, network.output_count, regulated
+        )
+        levels, row = add_rows(levels, weights, row, network.inputs, 0, network.input_count)
         levels = where(levels > _TRACE_AMOUNT, levels, 0.0)
         store(network.raw_levels, first, levels)
         amounts += levels
@@ -82,6 +97,7 @@ def react(network: Record, weights: np.ndarray) -> None:
     share = 1.0 / amount if amount > 0 else 0.0
     for first in range(0, regulated, BLOCK):
         store(network.levels, first, load(network.raw_levels, first, BLOCK) * share)
+    return amount
 
 
 class GRN(HoldsKernels):

@@ -15,7 +15,7 @@ from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, wh
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.grn.baselines import LinearMap
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, react
+from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, add_rows, react
 from grnm_gym.grn.outputs import Output
 from grnm_gym.grn.signals import SIGNALS
 from grnm_gym.grn.stream import EPISODE_FIELDS, FIRST_LENGTH, LIFE_FIELDS
@@ -120,14 +120,13 @@ def respond(life: Record, weights: np.ndarray) -> None:
     outputs = life.output_count - 1
     if life.linear_map:
         _map_linearly(life, weights)
-    else:
-        react(life, weights)
-    normaliser = life.levels[np.uint64(outputs)] + 0.001
+        return
+    # x = c / (c + normaliser + 0.001), from the undivided c: they are ready one division sooner.
+    amount = react(life, weights)
+    rest = life.raw_levels[np.uint64(outputs)] + 0.001 * (amount if amount > 0 else 1.0)
     for first in range(0, outputs, GROUP):
-        x = load(life.levels, first, GROUP)
-        if not life.linear_map:
-            x = x / (x + normaliser)
-        store(life.values, first, _shaped(life, first, x))
+        raw = load(life.raw_levels, first, GROUP)
+        store(life.values, first, _shaped(life, first, raw / (raw + rest)))
 
 
 @inlined
@@ -148,9 +147,9 @@ def _shaped(life: Record, first: int, x: Lanes) -> Lanes:
 
 @inlined
 def _map_linearly(life: Record, weights: np.ndarray) -> None:
-    sums = filled(0.0, BLOCK)
-    for j in range(life.input_count):
-        sums = multiply_add(load(weights, j * BLOCK, BLOCK), life.inputs[j], sums)
+    sums, _ = add_rows(filled(0.0, BLOCK), weights, 0, life.inputs, 0, life.input_count)
     store(life.levels, 0, sums)
     for index in range(life.output_count - 1):
         life.levels[index] = 1 / (1 + math.exp(-life.levels[index]))
+    for first in range(0, life.output_count - 1, GROUP):
+        store(life.values, first, _shaped(life, first, load(life.levels, first, GROUP)))
