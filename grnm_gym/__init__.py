@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from grnm_gym.experiments.evolve import evolve as evolve
     from grnm_gym.experiments.papers.study import reproduce as reproduce
     from grnm_gym.experiments.result import Result as Result
+    from grnm_gym.experiments.show import show as show
     from grnm_gym.experiments.task import Task as Task
     from grnm_gym.experiments.tune import tune as tune
     from grnm_gym.experiments.tune import tune_decay as tune_decay
@@ -61,6 +62,7 @@ _HOMES = {
     "compare": "experiments.compare",
     "Comparison": "experiments.comparison",
     "reproduce": "experiments.papers.study",
+    "show": "experiments.show",
     "evaluate": "experiments.evaluate",
     "evolve": "experiments.evolve",
     "Result": "experiments.result",

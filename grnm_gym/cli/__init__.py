@@ -21,6 +21,7 @@ COMMANDS = [
     "evaluate",
     "tune",
     "compare",
+    "show",
     "reproduce",
     "list_",
 ]

@@ -240,22 +240,21 @@ def _search(
     runs = 9 if lives >= 500 else 3 if lives >= 100 else 1
     lives_a_point = {1: 1, 3: 2, 9: 2.5}[runs]  # what a race costs, at most
     finalists = list(favourites)
-    elite: np.ndarray = np.zeros(0)
-    for index, share in enumerate(_ROUND_SHARES):
-        count = int(share * lives / lives_a_point)
-        points = _around(elite, count, random) if index else spread(count, random)
+    counts = [int(share * lives / lives_a_point) for share in _ROUND_SHARES]
+    points = spread(counts[0], random)
+    runner.prepare(express(points[0]))
+    for index, count in enumerate(counts):
         candidates = [express(point) for point in points]
-        if index == 0:
-            runner.prepare(candidates[0])
         heat = race(candidates, [runner], run_seeds(seed, runs, "tune", index * runs), pool)
         ranked = points[best_first(heat.fitness)]
         elite = ranked[: max(2, count // 9)].clip(-_OVERSHOOT, 1 + _OVERSHOOT)
         # The elite's centre averages out much of the luck that chose its members.
-        promoted = [elite.mean(axis=0), *elite[: min(index + 1, lives // 300)]]
+        promoted = np.vstack([elite.mean(axis=0), elite[: min(index + 1, lives // 300)]])
         finalists += [express(point) for point in promoted]
         if index == 0:
             _warn_if_blind(runner, heat.fitness)
             finalists.append(express(elite[0]))
+        points = _around(elite, counts[-1], random)
     finalists = list(dict.fromkeys(finalists))
     # All run a third of the final's seeds, and the best third, or four, run the rest.
     lives_a_seed = len(finalists) / 3 + max(4, len(finalists) / 3 + 1) * 2 / 3

@@ -1,0 +1,74 @@
+"""Pictures of a modulator, of a life that it leads, or of the evolution that made it."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from grnm_gym.experiments.plots.evolution import evolution
+from grnm_gym.experiments.plots.life import life
+from grnm_gym.experiments.plots.network import network
+from grnm_gym.experiments.plots.style import Picture
+from grnm_gym.experiments.run_folder import BEST, read_log
+from grnm_gym.experiments.runner import AgentBuilder, Runner
+from grnm_gym.experiments.search import Outcome
+from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.experiments.task import TaskLike
+from grnm_gym.experiments.trace import trace_life
+from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.shelf import Candidate, ModulatorLike, label_of, resolve
+
+
+def show(
+    subject: ModulatorLike | Outcome | Sequence[Mapping[str, Any]],
+    task: TaskLike | None = None,
+    *,
+    seed: int | None = None,
+    episodes: int | None = None,
+    agent: AgentBuilder | None = None,
+    **settings: Any,
+) -> Picture:
+    """Draw something. The result is a Matplotlib figure with a `save(path)` method.
+
+    Args:
+        subject: A modulator gives its network. What `evolve` returned, its log, or its folder
+            gives the evolution's progress and species.
+        task: Draw a life of the modulator, or of the evolution's best, on this task instead.
+        seed: Chooses the life; 0 by default.
+        episodes: Episodes in the life, instead of the task's.
+        agent: One of our agents' classes, or a function `(env, seed) -> agent`.
+        **settings: The agent's and the wrapper's, as for `evaluate`.
+    """
+    if task is not None:
+        runner, candidate = Runner(task, agent, None, episodes, **settings), modulator_of(subject)
+        runner.prepare(candidate)
+        life_seed = int(run_seeds(0 if seed is None else seed, 1, "show")[0])
+        title = f"{label_of(candidate)} on {runner.name}"
+        return life(trace_life(runner, candidate, life_seed), title)
+    for name, value in {"seed": seed, "episodes": episodes, "agent": agent, **settings}.items():
+        if value is not None:
+            raise ValueError(f"{name} has no effect without a task to live on")
+    if isinstance(subject, Outcome | list):
+        return evolution(getattr(subject, "log", subject), "Evolution")  # type: ignore[arg-type]
+    if is_run(subject):
+        return evolution(read_log(subject), str(subject))  # type: ignore[arg-type]
+    modulator = modulator_of(subject)
+    if not isinstance(modulator, Modulator):
+        raise TypeError(f"{label_of(modulator)} has no network to draw; give a task to see a life")
+    return network(modulator, label_of(modulator))
+
+
+def is_run(subject: Any) -> bool:
+    """Whether this is the path of an evolution's folder, or of its log."""
+    if not isinstance(subject, str | os.PathLike):
+        return False
+    return Path(subject).is_dir() or Path(subject).suffix == ".jsonl"
+
+
+def modulator_of(subject: Any) -> Candidate:
+    """The modulator itself, or the best of an evolution."""
+    if is_run(subject):
+        return resolve((Path(subject) if Path(subject).is_dir() else Path(subject).parent) / BEST)
+    return resolve(subject.best if isinstance(subject, Outcome) else subject)

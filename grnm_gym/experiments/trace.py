@@ -1,0 +1,61 @@
+"""A record of what a modulator read and wrote on every step of one life."""
+
+from __future__ import annotations
+
+from array import array
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.agents.training import History, train
+from grnm_gym.experiments.runner import Runner
+from grnm_gym.grn.shelf import Candidate
+
+
+class Trace(NamedTuple):
+    """One life.
+
+    Attributes:
+        signals: By name, a value for each step.
+        outputs: Likewise.
+        history: Each episode's return and length.
+    """
+
+    signals: dict[str, np.ndarray]
+    outputs: dict[str, np.ndarray]
+    history: History
+
+
+def trace_life(runner: Runner, candidate: Candidate, seed: int) -> Trace:
+    """Run the life of this seed step by step, and keep every signal and output."""
+    agent, env = runner.start_life(candidate, seed)
+    task: Any = runner.task
+    with _Recorder(env) as recorder:
+        history = train(agent, recorder, task.episodes, seed, task.max_steps)
+    signals, outputs = (
+        dict(zip(names, np.reshape(values, (history.lengths.sum(), -1)).T, strict=True))
+        for names, values in ((env.signals, recorder.signals), (env.modulation, recorder.outputs))
+    )
+    return Trace(signals, outputs, history)
+
+
+class _Recorder(gym.Wrapper):
+    env: Any
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self.signals, self.outputs, self.steps = array("d"), array("d"), 0
+
+    def step(self, action: Any) -> Any:
+        self.steps += 1
+        if self.steps > checks.MAX_TRACE_STEPS:
+            raise ValueError(
+                f"a life of over {checks.MAX_TRACE_STEPS:,} steps is too long to draw; "
+                "ask for fewer episodes"
+            )
+        outcome = self.env.step(action)
+        self.signals.extend(self.env.signals.values())
+        self.outputs.extend(self.env.modulation.values())
+        return outcome
