@@ -44,7 +44,9 @@ if TYPE_CHECKING:
     from grnm_gym.grn.shelf import load as load
     from grnm_gym.grneat.cmaes import CMAES as CMAES
     from grnm_gym.grneat.optimizer import GRNEAT as GRNEAT
+    from grnm_gym.wrappers.drive import Transition as Transition
     from grnm_gym.wrappers.neuromodulation import Neuromodulation as Neuromodulation
+    from grnm_gym.wrappers.vector import VectorNeuromodulation as VectorNeuromodulation
 
 __version__ = "0.1.0"
 
@@ -75,6 +77,8 @@ _HOMES = {
     "Output": "grn.outputs",
     "load": "grn.shelf",
     "Neuromodulation": "wrappers.neuromodulation",
+    "VectorNeuromodulation": "wrappers.vector",
+    "Transition": "wrappers.drive",
     "CompiledEnv": "envs.base",
     "CompiledVectorEnv": "envs.vector",
     "Protocol": "envs.catalogue",

@@ -27,6 +27,7 @@ MAX_VECTOR_ENVS = 1_000_000
 MAX_VECTOR_BYTES = 2**31
 MAX_STATE_NUMBERS = 10_000
 MAX_FILE_BYTES = 2**28
+MAX_COUNT = 2**53
 MAX_SEED = 2**64 - 1
 
 
@@ -46,7 +47,7 @@ def real(name: str, value: object, low: float = -math.inf, high: float = math.in
     """Return `value` as a finite float in [low, high], or raise an error that names it."""
     if isinstance(value, bool) or not isinstance(value, Real):
         raise TypeError(f"{name} must be a number, not {value!r}")
-    number = float(value)
+    number = math.inf if isinstance(value, int) and value.bit_length() > 1023 else float(value)
     if not math.isfinite(number):
         raise ValueError(f"{name} must be finite, not {number}")
     if not low <= number <= high:

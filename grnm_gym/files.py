@@ -71,6 +71,11 @@ def as_document(kind: str, version: int, body: Any) -> dict[str, Any]:
     return {"format": f"grnm-{kind}", "version": version, **msgspec.to_builtins(body)}
 
 
+def as_json(kind: str, version: int, body: Any) -> dict[str, Any]:
+    """Return what `write_document` would write, as `json.load` would read it."""
+    return msgspec.json.decode(msgspec.json.encode(as_document(kind, version, body)))
+
+
 def write_document(path: PathLike, kind: str, version: int, body: Any, indent: int = 2) -> None:
     """Write `body` as a versioned JSON file. An indent of -1 gives one compact line."""
     encoded = msgspec.json.encode(as_document(kind, version, body))

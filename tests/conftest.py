@@ -3,7 +3,10 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
+
+import grnm_gym as grnm
 
 ROOT = Path(__file__).parents[1]
 
@@ -25,3 +28,56 @@ def run_python(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture(scope="session")
+def random_modulator():
+    """A seeded network whose outputs all move, within the ranges of `outputs`."""
+    from grnm_gym.grn.outputs import as_outputs
+    from grnm_gym.grn.signals import as_signals
+
+    def make(signals="scale-free", outputs="default", seed=0, regulators=4):
+        signals, outputs = as_signals(signals), as_outputs(outputs)
+        rng = np.random.default_rng(seed)
+        sizes = (len(signals), len(outputs) + 1, regulators)
+        inputs, driven, inner = (rng.uniform(0, 31, (size, 3)) for size in sizes)
+        # Enhanced by the inputs and inhibited from afar, so that no output falls silent.
+        inputs[:, 0], driven[:, 1:] = rng.uniform(0, 15, len(inputs)), 31
+        driven[:, 1] = rng.uniform(0, 15, len(driven))
+        return grnm.Modulator(grnm.Genome(inputs, driven, inner, 0.3, 0.5), signals, outputs)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def constant_map():
+    """A stand-in for a modulator that holds each output at a known activity."""
+
+    def make(outputs, activity=0.5):
+        logit = np.log(activity / (1 - activity))
+        return grnm.LinearMap(np.full((len(outputs), 1), logit), ["constant"], outputs)
+
+    return make
+
+
+@pytest.fixture(scope="session")
+def damaged():
+    """A strategy for a JSON document with one value, at any depth, replaced or removed."""
+    from hypothesis import strategies as st
+
+    odd = [None, True, 0, 1, -1, 0.5, 2**31, 2**70, 10**400, 1e308, -1e308, "", "x", [], {}, [[]]]
+    junk = st.sampled_from(odd) | st.integers(-9, 99) | st.floats(-99, 99)
+
+    @st.composite
+    def damage(draw, node, top=True):
+        if not (isinstance(node, dict | list) and node) or not (top or draw(st.integers(0, 5))):
+            return draw(junk)
+        node = node.copy()
+        key = draw(st.sampled_from(list(node) if isinstance(node, dict) else range(len(node))))
+        if draw(st.integers(0, 9)) == 9:
+            del node[key]
+        else:
+            node[key] = draw(damage(node[key], top=False))
+        return node
+
+    return damage

@@ -14,6 +14,10 @@ from grnm_gym import checks
 
 Flat = tuple[float, ...]
 
+# Features keep a row for each value of an axis, so a larger `Discrete` is read as several digits.
+LARGEST_AXIS = 2**21
+_DIGIT = 2**16
+
 
 class Axis(NamedTuple):
     """One number of an observation. `high` is a value that it can take."""

@@ -55,8 +55,11 @@ def train(
         seed: Seeds the first reset. Later episodes go on with the env's random stream.
         max_steps: Truncates an episode. By default the env's own time limit, or else 10,000.
     """
+    if not isinstance(env, gym.Env):
+        raise TypeError(f"train takes an agent and then one Gymnasium env, not {env!r}")
     episodes = checks.whole("episodes", episodes, high=checks.MAX_RESULT_EPISODES)
     max_steps = step_cap(env, max_steps)
+    seed = None if seed is None else checks.seed(seed)
     history = History(np.zeros(episodes), np.zeros(episodes, np.int64))
     for episode in range(episodes):
         outcome = run_episode(agent, env, max_steps, seed if episode == 0 else None)
@@ -69,11 +72,12 @@ def run_episode(
 ) -> tuple[float, int]:
     """Run one episode, and return its sum of rewards and its length."""
     observation, _ = env.reset(seed=seed)
+    act, step = agent.act, env.step
     reward: SupportsFloat
     total, length = 0.0, 0
     while True:
-        action = agent.act(observation)
-        following, reward, terminated, truncated, _ = env.step(action)
+        action = act(observation)
+        following, reward, terminated, truncated, _ = step(action)
         total += float(reward)
         length += 1
         if total - total != 0:
@@ -101,7 +105,11 @@ def time_limit(env: gym.Env) -> int | None:
 
 def step_cap(env: gym.Env, max_steps: int | None) -> int:
     """The step at which to truncate an episode."""
+    limit = time_limit(env)
     if max_steps is None:
         protocol = getattr(env.unwrapped, "protocol", None)
-        max_steps = time_limit(env) or getattr(protocol, "max_steps", DEFAULT_MAX_STEPS)
-    return checks.whole("max_steps", max_steps, high=checks.MAX_EPISODE_STEPS)
+        max_steps = limit or getattr(protocol, "max_steps", DEFAULT_MAX_STEPS)
+    cap = checks.whole("max_steps", max_steps, high=checks.MAX_EPISODE_STEPS)
+    if limit is not None and limit < cap:
+        raise ValueError(f"max_steps={cap} has no effect: the env's own time limit is {limit}")
+    return cap

@@ -47,13 +47,15 @@ def evaluate(
         workers: Threads for compiled tasks, processes for others. One per core by default.
         scheduler: A Dask scheduler's address, to use instead.
         **settings: The agent's, such as `epsilon` or `bias`; and the wrapper's `attributes`,
-            `starts` and `custom_signals`. Setting what the modulator drives is an error.
+            `starts`, `custom_signals` and `td_error`. Setting what the modulator drives is an
+            error.
     """
     seeds_wanted = checks.whole("runs", runs, high=checks.MAX_RESULT_EPISODES)
     checks.whole("greedy_episodes", greedy_episodes, 0)
     candidate = Fixed() if modulator is None else resolve(modulator)
     runner = Runner(task, agent, run, episodes, **settings)
     check_result_size(runs, getattr(runner.task, "episodes", 1) + greedy_episodes)
+    runner.prepare(candidate, alone=True)
     with Workers(workers, scheduler) as pool:
         seeds = run_seeds(seed, seeds_wanted, "evaluate")
         return run_lives(pool, runner, candidate, seeds, greedy_episodes)

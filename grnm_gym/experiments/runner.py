@@ -16,9 +16,11 @@ import numpy as np
 
 from grnm_gym import checks
 from grnm_gym.agents.linear import ExpectedSarsa, LinearAgent, QLearning, Sarsa
+from grnm_gym.agents.observations import LARGEST_AXIS
 from grnm_gym.agents.training import layers, run_episode
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.envs.base import CompiledEnv
+from grnm_gym.experiments.divergence import OVERFLOWS, watching
 from grnm_gym.experiments.life import CompiledLives
 from grnm_gym.experiments.result import Result
 from grnm_gym.experiments.task import Task, TaskLike, as_task, name_of
@@ -26,6 +28,7 @@ from grnm_gym.experiments.workers import raise_if_stopped
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.shelf import Candidate, driven_by, label_of
 from grnm_gym.wrappers import binding
+from grnm_gym.wrappers.drive import Hookup
 from grnm_gym.wrappers.neuromodulation import Neuromodulation
 
 AgentBuilder = Callable[..., Any]
@@ -34,7 +37,7 @@ Seeds = Sequence[int] | np.ndarray
 
 _OUR_AGENTS = (Sarsa, QLearning, ExpectedSarsa)
 _OUR_SETTINGS = list(inspect.signature(LinearAgent).parameters)[2:]
-_WRAPPER_SETTINGS = ("attributes", "starts", "custom_signals")
+_WRAPPER_SETTINGS = Hookup._fields[1:]
 # Wrappers that change nothing that the compiled loop does not do too.
 _PLAIN = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
@@ -48,8 +51,8 @@ class Runner:
             default.
         run: Instead of a task and an agent, a function `(modulator, seed) -> score`.
         episodes: Overrides the task's.
-        **settings: Keyword arguments for the agent, and the wrapper's `attributes`, `starts`
-            and `custom_signals`.
+        **settings: Keyword arguments for the agent, and the wrapper's `attributes`, `starts`,
+            `custom_signals` and `td_error`.
 
     Attributes:
         name: The task's, or the run function's.
@@ -68,13 +71,16 @@ class Runner:
         self.run, self.agent = run, agent or Sarsa
         self.task: Task | None = None
         self.compiled = False
-        self.wrapper_settings = {k: settings.pop(k) for k in _WRAPPER_SETTINGS if k in settings}
+        given = {name: settings.pop(name, None) for name in _WRAPPER_SETTINGS}
+        self.wrapper_settings = {k: v for k, v in given.items() if v is not None}
         self.settings = settings
         if run is not None:
             others = {"task": task, "agent": agent, "episodes": episodes}
             for name, value in (others | settings | self.wrapper_settings).items():
                 if value is not None:
                     raise ValueError(f"{name} has no effect with run=, which runs its own life")
+            if not callable(run):
+                raise TypeError(f"run must be a function (modulator, seed) -> score, not {run!r}")
             self.name = name_of(run)
             return
         if not callable(self.agent):
@@ -107,18 +113,22 @@ class Runner:
         }
         return msgspec.json.decode(msgspec.json.encode(described, enc_hook=_described))
 
-    def prepare(self, candidate: Candidate) -> None:
-        """Raise if the candidate cannot run here, and compile what it needs."""
+    def prepare(self, candidate: Candidate, alone: bool = False) -> None:
+        """Raise if the candidate cannot run here, and compile what it needs.
+
+        `alone` says that no other kind of candidate will run, so it must use every setting.
+        """
         if self.task is None:
             return
-        attributes = self.wrapper_settings.get("attributes")
-        for name in driven_by(candidate):
-            if name in self.settings and (attributes is None or name in attributes):
-                outputs = getattr(candidate, "outputs", ())
-                if not any(output.name == name and output.relative for output in outputs):
-                    raise ValueError(f"{name}= has no effect, since the modulator drives {name}")
         with self.task.make() as env:
-            self._wrapped(self.task, env, candidate, 0)
+            wrapped = self._wrapped(self.task, env, candidate, 0, alone)
+        outputs = {output.name: output for output in getattr(candidate, "outputs", ())}
+        foreign = not isinstance(wrapped.agent, LinearAgent)
+        for name in wrapped.driven:
+            setting = self.wrapper_settings.get("attributes", {}).get(name, name)
+            multiple = name in outputs and binding.needs_start(outputs[name], foreign)
+            if setting in self.settings and not multiple:
+                raise ValueError(f"{setting}= has no effect, since the modulator drives {name}")
         if self.compiled:
             self.scores(candidate, [])
 
@@ -162,6 +172,8 @@ class Runner:
             and core.follows_dynamics
             and all(type(wrapper) in _PLAIN for wrapper in wrappers)
             and self.wrapper_settings.keys() <= {"attributes"}
+            and isinstance(attributes, Mapping)
+            and getattr(core.observation_space, "n", 0) <= LARGEST_AXIS
             and all(name == target and name in PARAMETERS for name, target in attributes.items())
         )
 
@@ -183,7 +195,7 @@ class Runner:
             self._compiled_lives.run(candidate, np.asarray(seeds), returns, lengths)
         else:
             for run, seed in enumerate(seeds):
-                with contextlib.suppress(checks.DivergenceError):
+                with contextlib.suppress(*OVERFLOWS):
                     self._step_life(task, candidate, int(seed), returns[run], lengths[run])
         return returns, lengths
 
@@ -192,39 +204,64 @@ class Runner:
     ) -> None:
         agent, env = self.start_life(candidate, seed)
         with env:
-            for episode in range(task.episodes):
-                raise_if_stopped()
-                first = seed if episode == 0 else None
-                returns[episode], lengths[episode] = run_episode(agent, env, task.max_steps, first)
-            if len(returns) > task.episodes:
-                self._stop_exploring(agent)
+            stop_exploring = self._epsilon_writer(agent) if len(returns) > task.episodes else None
+            with watching(agent):
+                for episode in range(task.episodes):
+                    raise_if_stopped()
+                    outcome = run_episode(agent, env, task.max_steps, None if episode else seed)
+                    if episode < task.episodes - 1:
+                        returns[episode], lengths[episode] = outcome
+            # Only now is the last episode known to be sound.
+            returns[episode], lengths[episode] = outcome
+            if stop_exploring is None:
+                return
+            stop_exploring(0.0)
             with env.frozen():
                 for episode in range(task.episodes, len(returns)):
+                    raise_if_stopped()
                     outcome = run_episode(agent, env, task.max_steps, learning=False)
                     returns[episode], lengths[episode] = outcome
 
-    def _stop_exploring(self, agent: Any) -> None:
+    def _epsilon_writer(self, agent: Any) -> Callable[[float], Any]:
         target = self.wrapper_settings.get("attributes", {}).get("epsilon", "epsilon")
-        if target != "epsilon" or hasattr(agent, "epsilon"):
-            binding.writer(agent, target)(0.0)
+        if target == "epsilon" and not hasattr(agent, "epsilon"):
+            raise ValueError(
+                f"greedy_episodes sets epsilon to 0, but {type(agent).__name__} has none; "
+                'name it, as in attributes={"epsilon": "eps"}'
+            )
+        return binding.writer(agent, target)
 
     def _wrapped(
-        self, task: Task, env: gym.Env, candidate: Candidate, seed: int
+        self, task: Task, env: gym.Env, candidate: Candidate, seed: int, alone: bool = False
     ) -> Neuromodulation:
-        agent, settings = self.agent(env, seed, **self.settings), dict(self.wrapper_settings)
-        if isinstance(candidate, Fixed | Decay) and "attributes" in settings:
-            # A baseline may leave alone some of what a modulator drives.
-            driven = driven_by(candidate)
-            kept = {k: v for k, v in settings.pop("attributes").items() if k in driven}
-            settings["attributes"] = kept or None
-            settings.pop("starts", None)
+        agent = self.agent(env, seed, **self.settings)
+        if not (hasattr(agent, "act") and hasattr(agent, "learn")):
+            raise TypeError(
+                f"{name_of(self.agent)} returned {agent!r}, which lacks act or learn; an agent "
+                "that owns its loop is scored with run=, a function (modulator, seed) -> score"
+            )
+        settings = self.wrapper_settings if alone else self._wrapper_settings_for(candidate)
         return Neuromodulation(env, candidate, agent, t_max=task.t_max, **settings)
+
+    def _wrapper_settings_for(self, candidate: Candidate) -> dict[str, Any]:
+        """Without the signals and outputs that only other candidates have."""
+        outputs = driven_by(candidate)
+        wanted = {"custom_signals": getattr(candidate, "signals", ()), "starts": outputs}
+        if isinstance(candidate, Fixed | Decay):
+            wanted["attributes"] = outputs
+        settings = dict(self.wrapper_settings)
+        for kind, names in wanted.items():
+            if isinstance(given := settings.get(kind), Mapping):
+                settings[kind] = {name: given[name] for name in given if name in names}
+        if settings.get("attributes") == {} and not outputs:
+            del settings["attributes"]
+        return settings
 
     def _run_theirs(self, candidate: Candidate, seed: int) -> float:
         raise_if_stopped()
         try:
             score = self.run(candidate, seed)  # type: ignore[misc]
-        except checks.DivergenceError:
+        except OVERFLOWS:
             return -math.inf
         try:
             return float(score) if math.isfinite(score) else -math.inf

@@ -8,6 +8,7 @@ from typing import Any
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from grnm_gym import checks
 from grnm_gym.agents.training import History, step_cap, time_limit
@@ -42,6 +43,8 @@ class Task:
     best: float | None = None
     agent_settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     name: str = ""
+    # Worker processes do not know an id that was registered in a script or a notebook.
+    _spec: EnvSpec | None = dataclasses.field(default=None, init=False, repr=False, compare=False)
 
     def __post_init__(self) -> None:
         if not (isinstance(self.env, str) or callable(self.env)):
@@ -57,6 +60,16 @@ class Task:
             checks.one_of("score", self.score, ("return", "steps"))
         if self.best is not None:
             checks.real("best", self.best)
+        if self.t_max is not None:
+            checks.positive("t_max", self.t_max)
+        for name in ("env_args", "agent_settings"):
+            if not isinstance(getattr(self, name), Mapping):
+                raise TypeError(f"{name} must be a dict, not {getattr(self, name)!r}")
+        if isinstance(self.env, str) and (spec := gym.registry.get(self.env)):
+            if isinstance(spec.entry_point, str) and spec.entry_point.startswith("__main__:"):
+                creator: Any = load_env_creator(spec.entry_point)
+                spec = dataclasses.replace(spec, entry_point=creator)
+            object.__setattr__(self, "_spec", spec)
         if not self.name:
             object.__setattr__(self, "name", name_of(self.env))
 
@@ -66,14 +79,13 @@ class Task:
             arguments = {"disable_env_checker": True, **self.env_args}
             if self.max_steps is not None:
                 arguments["max_episode_steps"] = self.max_steps
-            env = gym.make(self.env, **arguments)  # type: ignore[arg-type]
+            env = gym.make(self._spec or self.env, **arguments)
         else:
             env = self.env(**self.env_args)
         if not isinstance(env, gym.Env):
             raise TypeError(f"{self.name} must return a Gymnasium env, not {env!r}")
-        cap, limit = step_cap(env, self.max_steps), time_limit(env)
-        if limit is not None and limit < cap:
-            raise ValueError(f"max_steps={cap} has no effect: the env's own time limit is {limit}")
+        limit, protocol = time_limit(env), protocol_of(env)
+        cap = step_cap(env, self.max_steps or limit or (protocol and protocol.max_steps))
         return env if limit == cap else gym.wrappers.TimeLimit(env, cap)
 
     def completed(self, env: gym.Env) -> Task:
@@ -82,6 +94,8 @@ class Task:
         protocol = protocol_of(env) or Protocol(DEFAULT_EPISODES, cap)
         # A convention for the best score holds only for the usual way of scoring.
         usual = self.score in (None, protocol.score) and cap == protocol.max_steps
+        # Our envs know which arguments change the task. Of other envs' we must assume that all do.
+        usual &= not self.env_args or hasattr(env.unwrapped, "protocol")
         return dataclasses.replace(
             self,
             episodes=self.episodes or protocol.episodes,

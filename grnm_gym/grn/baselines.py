@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grnm_gym import checks
 from grnm_gym.compiled.readings import PARAMETERS
@@ -45,7 +46,7 @@ class Decay:
             raise TypeError("start and end must each be a Fixed")
         if self.start.at(0).keys() != self.end.at(0).keys():
             raise ValueError("start and end must set the same parameters")
-        checks.positive("half_life", self.half_life)
+        object.__setattr__(self, "half_life", checks.positive("half_life", self.half_life))
 
     def at(self, episode: int) -> dict[str, float]:
         """The parameters in an episode, counted from 0."""
@@ -65,7 +66,7 @@ class LinearMap:
 
     def __init__(
         self,
-        matrix: np.ndarray,
+        matrix: ArrayLike,
         signals: str | Iterable[str] = SCALE_FREE_SIGNALS,
         outputs: str | Iterable[Output | str] = DEFAULT_OUTPUTS,
     ) -> None:
@@ -74,4 +75,5 @@ class LinearMap:
         shape = (len(self.outputs), len(self.signals))
         if self.matrix.shape != shape or not (np.abs(self.matrix) < 1e100).all():
             raise ValueError(f"matrix must be finite and of shape {shape}")
+        self.matrix.flags.writeable = False  # an edit would not reach `weights`
         self.weights = in_blocks(self.matrix)

@@ -96,14 +96,15 @@ class Modulator:
 
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes, as plain JSON values."""
-        return msgspec.json.decode(
-            msgspec.json.encode(files.as_document(FORMAT, VERSION, self._body()))
-        )
+        return files.as_json(FORMAT, VERSION, self._body())
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Modulator:
         """The inverse of `to_dict`."""
-        return cls._from_file(files.parse_document(document, FORMAT, VERSION, _ModulatorFile))
+        try:
+            return cls._from_file(files.parse_document(document, FORMAT, VERSION, _ModulatorFile))
+        except ValueError as error:
+            raise ValueError(f"this dict is not a valid {FORMAT}: {error}") from None
 
     @classmethod
     def load(cls, path: files.PathLike, name: str | None = None) -> Modulator:

@@ -63,6 +63,11 @@ class Output:
         low, high = map(math.log if self.curve == "log" else float, (self.low, self.high))
         return (low, *((high - low) * term for term in CURVES[self.curve]))
 
+    def at(self, x: float) -> float:
+        """The value at an activity of x."""
+        value = sum(term * x**power for power, term in enumerate(self.polynomial()))
+        return math.exp(value) if self.curve == "log" else value
+
 
 PAPER_OUTPUTS = (Output("alpha"), Output("gamma"), Output("lam"))
 DEFAULT_OUTPUTS = (
@@ -74,14 +79,14 @@ DEFAULT_OUTPUTS = (
 OUTPUT_SETS = {"paper": PAPER_OUTPUTS, "default": DEFAULT_OUTPUTS}
 
 
-def as_outputs(outputs: str | Iterable[Output | str]) -> tuple[Output, ...]:
+def as_outputs(outputs: str | Output | Iterable[Output | str]) -> tuple[Output, ...]:
     """Read a set's name, or a list of outputs in which a name stands for its default range."""
     if isinstance(outputs, str):
         return OUTPUT_SETS[checks.one_of("set of outputs", outputs, OUTPUT_SETS)]
     defaults = {output.name: output for output in DEFAULT_OUTPUTS}
     chosen = tuple(
         each if isinstance(each, Output) else defaults[checks.one_of("output", each, defaults)]
-        for each in outputs
+        for each in ([outputs] if isinstance(outputs, Output) else outputs)
     )
     checks.distinct("outputs", [output.name for output in chosen], checks.MAX_OUTPUTS)
     return chosen

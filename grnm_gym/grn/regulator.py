@@ -13,10 +13,14 @@ from grnm_gym import checks
 from grnm_gym.compiled.jit import HoldsKernels, kernel, records
 from grnm_gym.compiled.readings import READINGS
 from grnm_gym.grn.baselines import LinearMap
+from grnm_gym.grn.memory import apply_changes, changes
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.regulation import EPISODE, Scaling, new_life, respond
+from grnm_gym.grn.regulation import EPISODE, MEMORY_FIELDS, Scaling, new_life, respond
 from grnm_gym.grn.signals import SIGNALS, needs_of, sense
 from grnm_gym.grn.stream import close_episode, note_step
+
+# The fields of a life that change. The others size and index compiled loops, so no file sets them.
+_REMEMBERED = ("levels", "inputs", "values", *(field[0] for field in MEMORY_FIELDS))
 
 
 class Regulator(HoldsKernels):
@@ -46,6 +50,7 @@ class Regulator(HoldsKernels):
         self.modulator = modulator
         self.names = tuple(output.name for output in modulator.outputs)
         self.supplied = tuple(name for name in modulator.signals if name not in SIGNALS)
+        self._slots = {name: modulator.signals.index(name) for name in self.supplied}
         self.needs = needs_of(modulator.signals)
         self._weights = modulator.weights
         self._fresh = new_life(modulator, t_max, scalings)
@@ -72,10 +77,33 @@ class Regulator(HoldsKernels):
         self.life[:] = self._fresh
         self.episodes[:] = 0
 
-    def supply(self, name: str, value: float) -> None:
+    def state(self) -> dict[str, Any]:
+        """All that this life has accumulated, as JSON values."""
+        return {
+            "life": changes(self.life, self._fresh, _REMEMBERED),
+            "episodes": changes(self.episodes, records(EPISODE), EPISODE.names or ()),
+        }
+
+    def restore(self, state: Mapping[str, Any]) -> None:
+        """Go back to what `state` gave. If it is damaged, raise and change nothing."""
+        if state.keys() != {"life", "episodes"}:
+            raise ValueError('a network\'s memory must hold "life" and "episodes"')
+        life, episodes = self._fresh.copy(), records(EPISODE, len(self.episodes))
+        apply_changes(life, state["life"], _REMEMBERED)
+        apply_changes(episodes, state["episodes"], EPISODE.names or ())
+        self.life[:], self.episodes[:] = life, episodes
+
+    def supply(self, name: str, value: Any) -> None:
         """Set a signal that is not built in, to a value in [0, 1]. It holds until set again."""
-        slot = self.modulator.signals.index(checks.one_of("supplied signal", name, self.supplied))
-        self.life["inputs"][0, slot] = checks.real(f"the signal {name!r}", value, 0, 1)
+        if name not in self._slots:
+            checks.one_of("supplied signal", name, self.supplied)
+        try:
+            valid = math.isfinite(value) and 0 <= value <= 1
+        except (TypeError, ValueError):
+            valid = False
+        if not valid:
+            raise ValueError(f"the signal {name!r} must be a number from 0 to 1, not {value!r}")
+        self.life["inputs"][0, self._slots[name]] = float(value)
 
     def step(
         self, reward: Any, terminated: bool, truncated: bool, td_error: float | None = None

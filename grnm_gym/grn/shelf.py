@@ -1,4 +1,4 @@
-"""Finding a modulator by its shipped name or its path."""
+"""Finding a modulator by its shipped name, its path or its description."""
 
 from __future__ import annotations
 
@@ -6,10 +6,13 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
+import msgspec
+
 from grnm_gym import checks
-from grnm_gym.files import PathLike
+from grnm_gym.files import PathLike, as_json, parse_document
 from grnm_gym.grn.baselines import Decay, Fixed, LinearMap
 from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.outputs import Output
 from grnm_gym.pretrained import shipped
 
 Candidate = Modulator | LinearMap | Fixed | Decay
@@ -22,6 +25,8 @@ def load(source: PathLike) -> Modulator:
 
     A name with a version, such as "generic-v0", never changes. The bare name means the newest.
     """
+    if not isinstance(source, str | os.PathLike):
+        raise TypeError(f"expected a shipped name or a .json path, not {source!r}")
     if isinstance(source, os.PathLike) or source.lower().endswith(".json"):
         return Modulator.load(source)
     paths = shipped()
@@ -33,16 +38,31 @@ def load(source: PathLike) -> Modulator:
 
 
 def resolve(modulator: ModulatorLike) -> Candidate:
-    """Turn a name, a path or the result of `to_dict` into the thing itself."""
+    """Turn a name, a path or the result of `as_plain` into the thing itself."""
     if isinstance(modulator, Candidate):
         return modulator
     if isinstance(modulator, str | os.PathLike):
         return load(modulator)
     if isinstance(modulator, Mapping):
-        return Modulator.from_dict(modulator)
+        return _from_plain(dict(modulator))
     raise TypeError(
         f"expected a Modulator, a Fixed, a shipped name or a .json path, not {modulator!r}"
     )
+
+
+def as_plain(candidate: Candidate) -> dict[str, Any]:
+    """All that decides a candidate's outputs, as JSON values that `resolve` takes."""
+    if isinstance(candidate, Modulator):
+        return {key: value for key, value in candidate.to_dict().items() if key != "provenance"}
+    if isinstance(candidate, LinearMap):
+        body = _LinearMap(candidate.matrix.tolist(), candidate.signals, candidate.outputs)
+        return as_json("linear-map", 1, body)
+    return as_json("fixed" if isinstance(candidate, Fixed) else "decay", 1, candidate)
+
+
+def is_shipped(candidate: Candidate) -> bool:
+    """Whether it was loaded by a shipped name."""
+    return isinstance(candidate, Modulator) and bool(candidate.name) and candidate.name in shipped()
 
 
 def driven_by(candidate: Candidate) -> tuple[str, ...]:
@@ -58,3 +78,26 @@ def label_of(candidate: Candidate) -> str:
         values = ", ".join(f"{name}={value:.3g}" for name, value in candidate.at(0).items())
         return f"Fixed({values})"
     return getattr(candidate, "name", None) or type(candidate).__name__
+
+
+class _LinearMap(msgspec.Struct):
+    matrix: list[list[float]]
+    signals: tuple[str, ...]
+    outputs: tuple[Output, ...]
+
+
+def _from_plain(document: dict[str, Any]) -> Candidate:
+    match document.get("format"):
+        case "grnm-fixed":
+            return parse_document(document, "fixed", 1, Fixed)
+        case "grnm-decay":
+            return parse_document(document, "decay", 1, Decay)
+        case "grnm-linear-map":
+            body = parse_document(document, "linear-map", 1, _LinearMap)
+            return LinearMap(body.matrix, body.signals, body.outputs)
+        case None:
+            raise TypeError(
+                "a dict stands for a modulator only if `to_dict` gave it; "
+                "for constant parameters use Fixed(alpha=..., ...)"
+            )
+    return Modulator.from_dict(document)

@@ -1,23 +1,29 @@
-"""A modulator joined to an agent: what the single and the vector wrapper share."""
+"""A modulator joined to an agent."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
-from grnm_gym import checks
+import msgspec
+
+from grnm_gym import checks, files
 from grnm_gym.agents.linear import LinearAgent
-from grnm_gym.compiled.readings import NORMS, TD_ERROR, VISITS
+from grnm_gym.compiled.readings import NORMS, PARAMETERS, TD_ERROR, VISITS
 from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.regulation import Scaling
 from grnm_gym.grn.regulator import Regulator
-from grnm_gym.grn.shelf import ModulatorLike, driven_by, resolve
+from grnm_gym.grn.schedule import Schedule
+from grnm_gym.grn.shelf import Candidate, as_plain, driven_by, is_shipped
 from grnm_gym.grn.signals import SIGNALS, needs_of
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.binding import Target
 
+FORMAT, VERSION = "modulation-state", 1
+
 
 class Transition(NamedTuple):
-    """One step of the env, as a custom signal sees it."""
+    """One step of the env, as a custom signal sees it. From a vector env, each is a batch."""
 
     observation: Any
     action: Any
@@ -28,101 +34,210 @@ class Transition(NamedTuple):
     info: dict[str, Any]
 
 
-CustomSignal = Callable[[Any, Transition], float]
+CustomSignal = Callable[[Any, Transition], Any]
+
+
+class Hookup(NamedTuple):
+    """An agent, and how it is read and written. The fields are arguments of `Neuromodulation`."""
+
+    agent: Any = None
+    attributes: Mapping[str, Target] | None = None
+    starts: Mapping[str, float] | None = None
+    custom_signals: Mapping[str, CustomSignal] | None = None
+    td_error: str | Callable[[Any], Any] | None = None
+
+
+class _State(msgspec.Struct, forbid_unknown_fields=True):
+    modulator: dict[str, Any]
+    envs: int
+    starts: dict[str, float]
+    values: dict[str, float]
+    memory: dict[str, Any]
 
 
 class Drive:
     """Checks that an agent can feed and follow a modulator, and writes the outputs to it.
 
-    The arguments are those of `Neuromodulation`.
+    Attributes:
+        source: What to step for the outputs.
+        names: The outputs' names.
+        values: The outputs as last written, in that order.
+        targets: Where those that are driven go.
+        starts: The starting values of those whose are known.
+        td_error_of: Reads the agent's TD error, if the signals need that done.
     """
 
     def __init__(
-        self,
-        modulator: ModulatorLike | None,
-        agent: Any,
-        attributes: Mapping[str, Target] | None,
-        starts: Mapping[str, float] | None,
-        custom_signals: Mapping[str, CustomSignal] | None,
-        t_max: float | None,
-        envs: int = 1,
+        self, modulator: Candidate, hookup: Hookup, t_max: float | None, envs: int | None = None
     ) -> None:
-        self.agent = agent
-        self._ours = isinstance(agent, LinearAgent)
-        default = "generic" if self._ours else "blackbox"
-        self.modulator = resolve(default if modulator is None else modulator)
-        self.names = driven_by(self.modulator)
-        self.targets = binding.targets_for(agent, self.names, attributes, modulator is None)
-        if self._ours and agent.alpha_bound and "alpha" in self.targets.values():
-            raise ValueError("alpha cannot be driven on an agent with alpha_bound=True")
-        self._writers = [
-            (binding.writer(agent, target), self.names.index(name))
-            for name, target in self.targets.items()
-        ]
-        self.starts = {
-            name: binding.read(agent, target)
-            for name, target in self.targets.items()
-            if not callable(target)
-        }
-        for name, value in (starts or {}).items():
-            self.starts[checks.one_of("driven output", name, self.targets)] = checks.real(
-                name, value
-            )
-        self.custom_signals = dict(custom_signals or {})
-        self.reads_td_error = False
-        self.regulator = self._regulator(t_max, envs)
+        self.modulator, self.agent, self._t_max = modulator, hookup.agent, t_max
+        self._ours, self._envs = isinstance(self.agent, LinearAgent), envs or 1
+        self.names = driven_by(modulator)
+        self.targets = self._targets(hookup.attributes)
+        signals = getattr(modulator, "signals", ())
+        self.custom_signals = _checked_signals(signals, hookup.custom_signals or {}, self._ours)
+        # One of our agents shares its readings with the modulator, unless envs must be told apart.
+        shared = self._ours and envs is None and hookup.td_error is None
+        self.td_error_of = None if shared else self._td_error_reader(signals, hookup.td_error)
 
-    def write(self, values: Sequence[float]) -> None:
+        paths = {name: path for name, path in self.targets.items() if isinstance(path, str)}
+        self._all_notes = binding.notes_on(self.agent) if paths else {}
+        self._notes = {
+            name: binding.note_for(self.agent, self._all_notes, path)
+            for name, path in paths.items()
+        }
+        self._writers = {
+            name: (binding.writer(self.agent, target), self._notes.get(name, [0.0, 0.0]), index)
+            for index, name in enumerate(self.names)
+            if (target := self.targets.get(name)) is not None
+        }
+        starts = {name: note[0] for name, note in self._notes.items()}
+        for name, value in (hookup.starts or {}).items():
+            checks.one_of("driven output", name, self.targets)
+            starts[name] = checks.real(f"the starting value of {name}", value)
+        self._adopt(starts, self._new_source(starts))
+        self.values = self._first_values()
+
+    def write(self, values: list[float]) -> None:
         """Write outputs, given in the order of `names`, to the agent."""
-        for write, index in self._writers:
-            write(values[index])
+        self.values = values
+        for write, note, index in self._writers.values():
+            note[1] = value = values[index]
+            write(value)
+
+    def supply(self, name: str, value: Any) -> None:
+        """Set one of `custom_signals` for the coming step."""
+        cast(Regulator, self.source).supply(name, value)
+
+    def begin_episodes(self, which: Any = True) -> None:
+        """Note a reset of these envs. Parameters that are set by episode are written now."""
+        self.source.end_episodes(which)
+        if isinstance(self.source, Schedule):
+            self.write(list(self.source.values.values()))
 
     def restart(self) -> None:
         """Begin a new life, with the agent's parameters back at their starting values."""
-        if self.regulator is not None:
-            self.regulator.restart()
+        self.source.restart()
+        self.values = self._first_values()
         for name, value in self.starts.items():
-            binding.writer(self.agent, self.targets[name])(value)
+            write, note, _ = self._writers[name]
+            note[1] = value
+            write(value)
 
-    def _regulator(self, t_max: float | None, envs: int) -> Regulator | None:
+    def state(self) -> dict[str, Any]:
+        """All that this life has accumulated, as JSON values."""
+        values = dict(zip(self.names, self.values, strict=True))
+        body = _State(
+            as_plain(self.modulator), self._envs, self.starts, values, self.source.state()
+        )
+        return files.as_json(FORMAT, VERSION, body)
+
+    def restore(self, document: Any) -> None:
+        """Go back to what `state` gave. If that does not fit, raise and change nothing."""
+        try:
+            state = files.parse_document(document, FORMAT, VERSION, _State)
+            if state.modulator != as_plain(self.modulator):
+                raise ValueError("it was saved with another modulator")
+            if state.envs != self._envs:
+                raise ValueError(f"it is for {state.envs} envs, not {self._envs}")
+            if (state.starts.keys(), state.values.keys()) != (self.starts.keys(), {*self.names}):
+                raise ValueError(f"it drove {list(state.starts)}, not {list(self.starts)}")
+            starts = {name: checks.real(name, value) for name, value in state.starts.items()}
+            values = [checks.real(name, state.values[name]) for name in self.names]
+            source = self._new_source(starts)
+            source.restore(state.memory)
+        except (ValueError, TypeError) as error:
+            raise ValueError(f"this modulation state cannot be restored: {error}") from None
+        self._adopt(starts, source)
+        self.write(values)
+
+    def _adopt(self, starts: dict[str, float], source: Regulator | Schedule) -> None:
+        self.starts, self.source = starts, source
+        for name, note in self._notes.items():
+            note[0] = starts[name]
+
+    def _targets(self, attributes: Mapping[str, Target] | None) -> dict[str, Target]:
+        agent, names = self.agent, self.names
+        if attributes is None:
+            if agent is None or not names:
+                return {}
+            # A shipped modulator is made for any agent, and so offers more than some can take.
+            attributes = binding.own_names(agent, names, lenient=is_shipped(self.modulator))
+        # A baseline may leave alone some of what a modulator would drive.
+        baseline = isinstance(self.modulator, Fixed | Decay)
+        binding.check_targets(agent, attributes, PARAMETERS if baseline else names)
+        targets = {name: target for name, target in attributes.items() if name in names}
+        if names and not targets:
+            raise ValueError(f"attributes names none of {', '.join(names)}, so nothing is driven")
+        if self._ours and agent.alpha_bound and "alpha" in targets.values():
+            raise ValueError("alpha cannot be driven on an agent with alpha_bound=True")
+        return targets
+
+    def _new_source(self, starts: Mapping[str, float]) -> Regulator | Schedule:
         if isinstance(self.modulator, Fixed | Decay):
-            return None
-        self._check_signals(self.modulator.signals)
+            return Schedule(self.modulator, self._envs)
+        readings = self.agent.readings if self._ours else None
+        return Regulator(self.modulator, self._envs, self._t_max, self._scalings(starts), readings)
+
+    def _scalings(self, starts: Mapping[str, float]) -> dict[str, Scaling]:
         scalings = {}
-        for output in self.modulator.outputs:
+        for output in getattr(self.modulator, "outputs", ()):
             if output.name in self.targets and binding.needs_start(output, not self._ours):
-                if output.name not in self.starts:
+                if output.name not in starts:
                     raise ValueError(
                         f"{output.name} is driven as a multiple of its starting value, which a "
                         f'setter does not tell; give it as starts={{"{output.name}": ...}}'
                     )
-                scalings[output.name] = binding.scaling_from(output, self.starts[output.name])
-        readings = self.agent.readings if self._ours else None
-        return Regulator(self.modulator, envs, t_max, scalings, readings)
+                scalings[output.name] = binding.scaling_from(output, starts[output.name])
+        return scalings
 
-    def _check_signals(self, signals: Sequence[str]) -> None:
-        for name in self.custom_signals:
-            if name in SIGNALS:
-                raise ValueError(f"{name!r} is a built-in signal; give yours another name")
-        for name in signals:
-            if name not in SIGNALS and name not in self.custom_signals:
-                raise ValueError(
-                    f"the signal {name!r} is not built in ({', '.join(SIGNALS)}); supply it as "
-                    f"custom_signals={{{name!r}: function of (agent, transition)}}"
-                )
-        self.custom_signals = {k: v for k, v in self.custom_signals.items() if k in signals}
-        if self._ours:
-            return
-        internal = [name for name in signals if needs_of([name]) & (NORMS | VISITS)]
-        if internal:
+    def _first_values(self) -> list[float]:
+        if isinstance(self.modulator, Fixed | Decay):
+            return list(self.modulator.at(0).values())
+        return [self.starts.get(output.name, output.at(0.5)) for output in self.modulator.outputs]
+
+    def _td_error_reader(
+        self, signals: Sequence[str], td_error: str | Callable[[Any], Any] | None
+    ) -> Callable[[Any], Any] | None:
+        readers = [name for name in signals if needs_of([name]) & TD_ERROR]
+        if td_error is None and readers and not hasattr(self.agent, "td_error"):
             raise ValueError(
-                f"the signals {', '.join(internal)} read the weights, traces or visits of one of "
-                'our agents; pass one as agent=, or use a modulator such as "blackbox"'
+                f"the signals {', '.join(readers)} need the agent's last TD error; say where it "
+                'is, as in td_error="last_delta", or use a modulator such as "blackbox"'
             )
-        surprised = [name for name in signals if needs_of([name]) & TD_ERROR]
-        self.reads_td_error = bool(surprised)
-        if surprised and not hasattr(self.agent, "td_error"):
+        if td_error is not None and not callable(td_error):
+            binding.read(self.agent, td_error)
+        if not readers:
+            return None
+        return td_error if callable(td_error) else binding.reader(td_error or "td_error")
+
+
+def _checked_signals(
+    signals: Sequence[str], custom: Mapping[str, CustomSignal], ours: bool
+) -> dict[str, CustomSignal]:
+    if not (isinstance(custom, Mapping) and all(map(callable, custom.values()))):
+        raise TypeError(
+            f"custom_signals must map names to functions of (agent, transition), not {custom!r}"
+        )
+    for name in custom:
+        if name in SIGNALS:
+            raise ValueError(f"{name!r} is a built-in signal; give yours another name")
+    for name in signals:
+        if name not in SIGNALS and name not in custom:
             raise ValueError(
-                f"the signals {', '.join(surprised)} need the agent's last TD error; keep it in "
-                'an attribute td_error, or use a modulator such as "blackbox"'
+                f"the signal {name!r} is not built in ({', '.join(SIGNALS)}); supply it as "
+                f"custom_signals={{{name!r}: function of (agent, transition)}}"
             )
+    for name in custom:
+        if name not in signals:
+            raise ValueError(
+                f"the custom signal {name!r} has no effect: a modulator reads only the signals "
+                f"that it was made with, and this one's are {list(signals)}"
+            )
+    internal = [name for name in signals if needs_of([name]) & (NORMS | VISITS)]
+    if internal and not ours:
+        raise ValueError(
+            f"the signals {', '.join(internal)} read the weights, traces or visits of one of "
+            'our agents; pass one as agent=, or use a modulator such as "blackbox"'
+        )
+    return dict(custom)

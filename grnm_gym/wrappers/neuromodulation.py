@@ -2,36 +2,39 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
 
 from grnm_gym.envs.catalogue import protocol_of
-from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.shelf import ModulatorLike
+from grnm_gym.grn.shelf import ModulatorLike, as_plain, is_shipped, label_of
 from grnm_gym.wrappers.binding import Target
-from grnm_gym.wrappers.drive import CustomSignal, Drive, Transition
+from grnm_gym.wrappers.drive import CustomSignal, Hookup, Transition
+from grnm_gym.wrappers.modulated import DETACHED, Modulated
 
 
-class Neuromodulation(gym.Wrapper, gym.utils.RecordConstructorArgs):
+class Neuromodulation(Modulated, gym.Wrapper, gym.utils.RecordConstructorArgs):
     """Steps a modulator once per `step`, and writes its outputs to the agent before it learns.
 
     The modulator's state belongs to the agent's life, so no `reset` clears it; `restart` does.
+    The env's spec records the modulator but no agent: an env made from it needs `attach`.
 
     Args:
         env: Any Gymnasium env.
         modulator: A shipped name, a `.json` path, a `Modulator` or a `Fixed`. By default
             "generic" for our agents and "blackbox" for others.
         agent: Any object. Without one, read the outputs from `modulation`.
-        attributes: For each output to drive, the agent's attribute or a setter function. By
-            default each output goes to the attribute of its own name.
-        starts: Starting values, by output, for setters of outputs that are multiples.
+        attributes: For each output to drive, the agent's attribute or a setter function. Dots
+            lead inward, as in "optimizer.param_groups.0.lr". By default each output goes to the
+            attribute of its own name.
+        starts: Starting values, by output. Needed for the setter of an output that is a multiple.
         custom_signals: For each signal that is not built in, `(agent, transition) -> [0, 1]`.
+        td_error: The attribute that holds the agent's last TD error, or a function of the agent
+            that returns it. By default "td_error".
         t_max: The expected length of an episode, for the signal "episode_time". Built-in envs
             know theirs.
+        info: Put `modulation` in every `info`, under that name.
     """
 
     def __init__(
@@ -43,80 +46,63 @@ class Neuromodulation(gym.Wrapper, gym.utils.RecordConstructorArgs):
         attributes: Mapping[str, Target] | None = None,
         starts: Mapping[str, float] | None = None,
         custom_signals: Mapping[str, CustomSignal] | None = None,
+        td_error: str | Callable[[Any], Any] | None = None,
         t_max: float | None = None,
+        info: bool = False,
     ) -> None:
+        if isinstance(env, gym.vector.VectorEnv):
+            raise TypeError("this is a vector env; wrap it in VectorNeuromodulation")
+        gym.Wrapper.__init__(self, env)
         protocol = protocol_of(env)
         expected = protocol.t_max if t_max is None and protocol else t_max
-        self._drive = Drive(modulator, agent, attributes, starts, custom_signals, expected)
-        self.modulator, self.agent = self._drive.modulator, agent
+        hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
+        Modulated.__init__(self, modulator, hookup, expected, info)
+        describe = label_of if is_shipped(self.modulator) else as_plain
         gym.utils.RecordConstructorArgs.__init__(
             self,
-            modulator=modulator.to_dict() if isinstance(modulator, Modulator) else modulator,
-            agent=agent,
-            attributes=attributes,
-            starts=starts,
-            custom_signals=custom_signals,
+            modulator=describe(self.modulator),
+            agent=DETACHED if any(part is not None for part in hookup) else None,
             t_max=t_max,
+            info=info,
             _disable_deepcopy=True,
         )
-        gym.Wrapper.__init__(self, env)
-        self._frozen = False
-        self._observation: Any = None
-        self._values: list[float] = []
-        self._episodes, self._stepped = 0, False
-
-    @property
-    def modulation(self) -> dict[str, float]:
-        """The outputs of the last step, as written to the agent. Empty before the first."""
-        return dict(zip(self._drive.names, self._values, strict=False))
-
-    @property
-    def signals(self) -> dict[str, float]:
-        """The signals that the last step read."""
-        return {} if self._drive.regulator is None else self._drive.regulator.signals
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._observation, info = self.env.reset(seed=seed, options=options)
+        if self._drive is None:
+            return self._observation, info
         if not self._frozen:
-            self._episodes += self._stepped
-            self._stepped = False
-            if isinstance(self.modulator, Fixed | Decay):
-                self._values = list(self.modulator.at(self._episodes).values())
-                self._drive.write(self._values)
-            elif self._drive.regulator is not None:
-                self._drive.regulator.end_episodes()
-        return self._observation, info
+            self._drive.begin_episodes()
+        return self._observation, self._shown(info) if self._in_info else info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
-        outcome = observation, reward, terminated, truncated, info = self.env.step(action)
-        if self._frozen:
-            return outcome
-        drive, regulator = self._drive, self._drive.regulator
-        if regulator is not None:
+        drive = self._drive or self._attached
+        observation, reward, terminated, truncated, info = self.env.step(action)
+        if not self._frozen:
             if drive.custom_signals:
                 step = Transition(
                     self._observation, action, reward, observation, terminated, truncated, info
                 )
                 for name, function in drive.custom_signals.items():
-                    regulator.supply(name, function(self.agent, step))
-            td_error = self.agent.td_error if drive.reads_td_error else None
-            self._values = regulator.step(reward, terminated, truncated, td_error)
-        drive.write(self._values)
-        self._observation, self._stepped = observation, True
-        return outcome
+                    drive.supply(name, function(drive.agent, step))
+            td_error = drive.td_error_of and _one_number(drive.td_error_of(drive.agent))
+            drive.write(drive.source.step(reward, terminated, truncated, td_error))
+        self._observation = observation
+        if self._in_info:
+            info = self._shown(info)
+        return observation, reward, terminated, truncated, info
 
-    def restart(self) -> None:
-        """Begin a new life: clear the modulator, and put back the agent's starting parameters."""
-        self._drive.restart()
-        self._values, self._episodes, self._stepped = [], 0, False
+    def _shown(self, info: dict[str, Any]) -> dict[str, Any]:
+        return {**info, "modulation": self.modulation}
 
-    @contextlib.contextmanager
-    def frozen(self) -> Iterator[None]:
-        """Inside this block nothing advances and nothing is written, as a greedy test needs."""
-        before, self._frozen = self._frozen, True
-        try:
-            yield
-        finally:
-            self._frozen = before
+
+def _one_number(td_error: Any) -> float:
+    try:
+        return 0.0 if td_error is None else float(td_error)
+    except (TypeError, ValueError, RuntimeError):
+        raise TypeError(
+            f"the agent's TD error must be one number, not {td_error!r}; from a batch, pick one "
+            "with a function, as in td_error=lambda agent: agent.errors[0]"
+        ) from None
