@@ -279,7 +279,7 @@ def test_evaluate_equals_the_users_own_loop(random_modulator):
     with pytest.raises(ValueError, match="eps= has no effect"):
         grnm.evaluate(MAZE, agent=Tabular, attributes=NAMES, eps=0.3, **common)
     with pytest.raises(ValueError, match="did you mean 'alpha'"):
-        grnm.evaluate(MAZE, grnm.Fixed(0.1), agent=Tabular, attributes=NAMES | {"alhpa": "lr"})
+        grnm.evaluate(MAZE, grnm.Fixed(0.1), agent=Tabular, attributes=NAMES | {"alhpa": print})
 
 
 def test_a_greedy_test_turns_their_exploration_off():
@@ -307,7 +307,7 @@ class Overflowing(Tabular):
     [(Tabular, MAZE), (TileCoded, CAR), (Choosy, CAR), (Neural, MAZE), (Overflowing, MAZE)],
 )
 def test_their_divergence_scores_worst(build, task):
-    task = grnm.Task(task, episodes=2, max_steps=300)
+    task = grnm.Task(task, episodes=4, max_steps=300)
     result = grnm.evaluate(task, agent=build, lr=1e30, runs=1, workers=1)
     assert result.scores == [-np.inf] and np.isnan(result.returns[0, -1])
 
