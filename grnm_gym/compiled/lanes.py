@@ -139,7 +139,7 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     lanes = LanesType(width.literal_value, source=array.dtype)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.load(_address(context, builder, array, *values[:2], lanes), align=4)
+        return builder.load(_address(context, builder, array, values[0], values[1], lanes), align=4)
 
     return lanes(array, types.intp, width), emit
 
@@ -149,7 +149,9 @@ def store(_: Any, array: Any, start: Any, lanes: Any) -> Any:
     """Write lanes to `array.flat`, from `start` on."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
-        builder.store(values[2], _address(context, builder, array, *values[:2], lanes), align=4)
+        builder.store(
+            values[2], _address(context, builder, array, values[0], values[1], lanes), align=4
+        )
 
     return types.none(array, types.intp, lanes), emit
 
@@ -175,7 +177,7 @@ def draw(_: Any, streams: Any, start: Any, width: Any) -> Any:
     words = ir.VectorType(_INT32, lanes.width)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        address = _address(context, builder, streams, *values[:2], lanes)
+        address = _address(context, builder, streams, values[0], values[1], lanes)
         address = builder.bitcast(address, words.as_pointer())
         state = builder.mul(builder.load(address, align=4), words([747796405] * lanes.width))
         state = builder.add(state, words([1013904223] * lanes.width))

@@ -48,7 +48,9 @@ class CompiledEnv(HoldsKernels, gym.Env):
 
     def __init_subclass__(cls, **options: Any) -> None:
         super().__init_subclass__(**options)
-        modes = [] if cls.draw is CompiledEnv.draw else ["rgb_array"]
+        modes = list(cls.metadata.get("render_modes", []))
+        if cls.draw is not CompiledEnv.draw and "rgb_array" not in modes:
+            modes.append("rgb_array")
         cls.metadata = {"render_fps": 30, **cls.metadata, "render_modes": modes}
 
     def __init__(
@@ -96,6 +98,7 @@ class CompiledEnv(HoldsKernels, gym.Env):
     @property
     def dynamics(self) -> Dynamics:
         """The rules, ready for kernels to call."""
+        self.check_observe()
         return self._dynamics
 
     @property
@@ -164,7 +167,12 @@ class CompiledEnv(HoldsKernels, gym.Env):
         raise NotImplementedError(f"{type(self).__name__} has no draw method")
 
     def check_observe(self) -> None:
-        """Raise if the observation space has been replaced by one that `observe` does not fit."""
+        """Raise if a space has been replaced by one that the rules do not fit."""
+        if self.action_space != self.actions.space:
+            raise ValueError(
+                f"step takes actions from {self.actions.space}, but the action space has been "
+                f"changed to {self.action_space}"
+            )
         space, seen = self.observation_space, self._observation
         if (space.shape or (1,), space.dtype) != (seen.shape, seen.dtype):
             raise ValueError(

@@ -151,7 +151,7 @@ def _guarded_step(step: Any) -> Any:
         reward, terminated = step(state, action, world)
         if not math.isfinite(1.0 * reward):
             raise ValueError("the env's step function gave a reward that is NaN or infinite")
-        return np.float64(reward), bool(terminated)  # type: ignore[return-value]
+        return np.float64(reward), bool(terminated)
 
     return guarded_step
 

@@ -17,7 +17,7 @@ from gymnasium.vector import SyncVectorEnv
 from gymnasium.wrappers import TimeLimit
 from numpy.random import rand
 
-from grnm_gym import CompiledEnv, CompiledVectorEnv, Dynamics, checks
+from grnm_gym import CompiledEnv, CompiledVectorEnv, Dynamics, checks, evaluate
 from grnm_gym.compiled.streams import uniform
 from grnm_gym.envs.mountain_car import MountainCar
 from grnm_gym.envs.snapshot import Snapshot
@@ -304,6 +304,26 @@ def test_what_kernels_rely_on_cannot_be_swapped():
     for name in ("states", "world", "dynamics"):
         with pytest.raises(AttributeError):
             setattr(env, name, None)
-    env.observation_space = spaces.Box(0, 1, (1,))
-    with pytest.raises(ValueError, match="has been changed"):
-        CompiledVectorEnv(env)
+
+
+@pytest.mark.parametrize("name", ["observation_space", "action_space"])
+def test_a_space_that_no_longer_fits_the_rules_is_refused(name):
+    def make():
+        env = MountainCar()
+        setattr(env, name, spaces.Discrete(9))
+        return env
+
+    for use in (lambda: CompiledVectorEnv(make()), lambda: evaluate(make, runs=1)):
+        with pytest.raises(ValueError, match="has been changed to Discrete"):
+            use()
+
+
+def test_a_draw_method_adds_rgb_array_to_a_classs_own_render_modes():
+    class Printed(CompiledEnv):
+        metadata = {"render_modes": ["ansi"], "render_fps": 2}  # noqa: RUF012
+
+    class Drawn(Printed):
+        draw = MountainCar.draw
+
+    assert Printed.metadata["render_modes"] == ["ansi"]
+    assert Drawn.metadata == {"render_modes": ["ansi", "rgb_array"], "render_fps": 2}
