@@ -7,12 +7,15 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
+import numpy as np
 import typer
 
 import grnm_gym
 from grnm_gym import checks
 from grnm_gym.cli.options import AsJson, Seed, Setup, TaskNames, parse_pairs
 from grnm_gym.cli.output import mean_and_error, note, print_json, print_table
+
+_SCORES = ("evolved", "fixed", "gain")
 
 
 def command(
@@ -60,43 +63,53 @@ def command(
     if "=" in optimizer:
         recipe["optimizer"] = parse_pairs("--optimizer", optimizer.split(","))
     try:
-        best = grnm_gym.evolve(
+        outcome = grnm_gym.evolve(
             chosen, **recipe, **keywords, out=folder, resume=resume, progress=True, command=again
-        ).best
+        )
     except Interrupted as interrupted:
         note(f"{interrupted}. To go on, repeat with --out {shlex.quote(str(folder))} --resume")
         raise
+    best = outcome.best
     note(f"The winner, of {len(best.genome)} proteins, is in {folder / BEST}")
 
-    tests = [_test(task, best, test_runs, seed, keywords) for task in chosen if test_runs]
+    lives = sum(record.get("lives", 0) for record in outcome.log) // len(chosen)
+    tests = [_test(task, best, lives, test_runs, seed, keywords) for task in chosen if test_runs]
     if as_json:
         for test in tests:
-            test |= {name: test[name].mean() for name in ("evolved", "fixed", "gain")}
+            test |= {name: test[name].mean() for name in _SCORES}
         print_json({"best": str(folder / BEST), "modulator": best.to_dict(), "tests": tests})
     elif tests:
         print_table(
-            [f"{test_runs} unseen lives, ± s.e.", "evolved", "fixed", "gain", "fixed parameters"],
-            [
-                [
-                    t["task"],
-                    *(mean_and_error(t[k]) for k in ("evolved", "fixed", "gain")),
-                    t["baseline"],
-                ]
-                for t in tests
-            ],
+            ["task", "evolved", "tuned fixed", "gain", "the fixed parameters"],
+            [_row(test) for test in tests],
         )
+        print(f"Mean ± standard error over {test_runs} lives, on seeds that neither search saw.")
 
 
-def _test(task: Any, best: Any, runs: int, seed: int, keywords: dict[str, Any]) -> dict[str, Any]:
+def _test(
+    task: Any, best: Any, lives: int, runs: int, seed: int, keywords: dict[str, Any]
+) -> dict[str, Any]:
+    """Score the winner, and fixed values tuned over the parameters that it drives."""
+    from grnm_gym.compiled.readings import PARAMETERS
+    from grnm_gym.experiments.tune import DEFAULT_BUDGET, SMALLEST_BUDGET
+
+    baseline = grnm_gym.Fixed()
+    if names := [output.name for output in best.outputs if output.name in PARAMETERS]:
+        budget = min(max(lives, SMALLEST_BUDGET), DEFAULT_BUDGET)
+        note(f"Tuning fixed parameters to compare it with, in {budget} lives")
+        baseline = grnm_gym.tune(task, parameters=names, budget=budget, seed=seed, **keywords)
     evolved, fixed = (
-        grnm_gym.evaluate(task, each, runs=runs, seed=seed, **keywords) for each in (best, None)
+        grnm_gym.evaluate(task, each, runs=runs, seed=seed, **keywords) for each in (best, baseline)
     )
-    scores = {
-        "evolved": evolved.scores,
-        "fixed": fixed.scores,
-        "gain": evolved.scores - fixed.scores,
-    }
-    return {"task": evolved.task, "runs": runs, **scores, "baseline": fixed.modulator}
+    with np.errstate(invalid="ignore"):  # both may have diverged
+        scores = evolved.scores, fixed.scores, evolved.scores - fixed.scores
+    test = {"task": evolved.task, "runs": runs, "parameters": baseline.at(0)}
+    return test | dict(zip(_SCORES, scores, strict=True))
+
+
+def _row(test: dict[str, Any]) -> list[str]:
+    fixed = ", ".join(f"{name} {value:g}" for name, value in test["parameters"].items())
+    return [test["task"], *(mean_and_error(test[name]) for name in _SCORES), fixed or "the agent's"]
 
 
 def _names(text: str | None, sets: tuple[str, ...]) -> str | list[str] | None:

@@ -118,7 +118,15 @@ def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:
             yield from _changes(before.get(key), now.get(key), f"{name}.{key}".lstrip("."))
     elif before == now:
         return
+    elif _are_lists_of_records(before, now):
+        for index, pair in enumerate(zip(before, now, strict=True)):
+            yield from _changes(pair[0], pair[1], f"{name}.{index}")
     elif len(repr(before)) + len(repr(now)) <= 120:
         yield f"{name} was {before!r} and is now {now!r}"
     else:
         yield f"{name} differs"
+
+
+def _are_lists_of_records(before: Any, now: Any) -> bool:
+    lists = isinstance(before, list) and isinstance(now, list) and len(before) == len(now)
+    return lists and all(isinstance(each, dict) for each in before + now)

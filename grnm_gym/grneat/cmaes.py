@@ -121,7 +121,7 @@ class CMAES(Optimizer[Vector]):
 
 
 class GenomeCMAES(GenomeOptimizer):
-    """Tune every tag, β and δ of a genome by CMA-ES, and keep its number of proteins.
+    """Tune the tags, β and δ of a genome by CMA-ES, and keep its number of proteins.
 
     Args:
         start: The genome to begin at.
@@ -134,20 +134,20 @@ class GenomeCMAES(GenomeOptimizer):
         self, start: Genome, sigma: float = 0.05, population: int | None = None, seed: int = 0
     ) -> None:
         super().__init__(seed)
-        self._shape = len(start.inputs), len(start.outputs)
+        self._start = start
         self._vectors = CMAES(to_vector(start), sigma, population, seed)
 
     def settings(self) -> dict[str, Any]:
-        return self._vectors.settings()
+        return self._vectors.settings() | {"start": self.encode(self._start)}
 
     def report(self) -> dict[str, Any]:
         return self._vectors.report()
 
     def finalists(self) -> list[Genome]:
-        return [from_vector(vector, *self._shape) for vector in self._vectors.finalists()]
+        return [from_vector(vector, self._start) for vector in self._vectors.finalists()]
 
     def _propose(self) -> list[Genome]:
-        return [from_vector(vector, *self._shape) for vector in self._vectors.ask()]
+        return [from_vector(vector, self._start) for vector in self._vectors.ask()]
 
     def _learn(self, fitness: Vector) -> None:
         self._vectors.tell(fitness)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from grnm_gym.grneat.base import Optimizer
 BETA_RANGE = (0.05, 2.0)
 LOG_DELTA_RANGE = (math.log(1e-3), math.log(1e3))  # slow networks are schedules, fast ones reflexes
 BETA_SPAN = BETA_RANGE[1] - BETA_RANGE[0]
+LOG_BETA_SPAN = math.log(BETA_RANGE[1] / BETA_RANGE[0])
 LOG_DELTA_SPAN = LOG_DELTA_RANGE[1] - LOG_DELTA_RANGE[0]
 
 
@@ -22,22 +24,38 @@ def reflect(value: Any, high: float) -> Any:
     return high - abs(value % (2 * high) - high)
 
 
+def acting_genes(genome: Genome) -> list[int]:
+    """Return the positions, among all the proteins' genes in a row, of those that act.
+
+    Nothing regulates an input and an output regulates nothing, so an input's enhancer and
+    inhibitor and an output's tag can at most rescale the other affinities.
+    """
+    first_output, first_regulator = 3 * len(genome.inputs), 3 * (len(genome) - len(genome.regulators))
+    return [
+        *range(0, first_output, 3),
+        *(index for index in range(first_output, first_regulator) if index % 3),
+        *range(first_regulator, 3 * len(genome)),
+    ]
+
+
 def to_vector(genome: Genome) -> NDArray[np.float64]:
-    """Return the genes as one vector, each scaled so that its usual range is one unit wide."""
-    constants = genome.beta / BETA_SPAN, math.log(genome.delta) / LOG_DELTA_SPAN
-    return np.concatenate([np.ravel(genome.proteins) / MAX_TAG, constants])
+    """Return the acting genes, then β and δ, scaled so that equal steps matter about equally."""
+    constants = np.log([max(genome.beta, 1e-9), genome.delta]) / (LOG_BETA_SPAN, LOG_DELTA_SPAN)
+    return np.concatenate([np.ravel(genome.proteins)[acting_genes(genome)] / MAX_TAG, constants])
 
 
-def from_vector(vector: NDArray[np.float64], inputs: int, outputs: int) -> Genome:
-    """Invert `to_vector`. Any vector gives a valid genome."""
-    proteins = reflect(vector[:-2] * MAX_TAG, MAX_TAG).reshape(-1, 3).tolist()
-    return Genome(
-        proteins[:inputs],
-        proteins[inputs : inputs + outputs],
-        proteins[inputs + outputs :],
-        beta=abs(vector[-2]) * BETA_SPAN,
-        delta=math.exp(min(max(vector[-1] * LOG_DELTA_SPAN, -40), 40)),
-    )
+def from_vector(vector: NDArray[np.float64], like: Genome) -> Genome:
+    """Invert `to_vector`, with the other genes from `like`. Any vector gives a valid genome."""
+    genes = np.ravel(like.proteins)
+    genes[acting_genes(like)] = reflect(vector[:-2] * MAX_TAG, MAX_TAG)
+    beta, delta = np.exp(np.clip(vector[-2:] * (LOG_BETA_SPAN, LOG_DELTA_SPAN), -40, 40)).tolist()
+    return rebuild(like, genes.reshape(-1, 3).tolist(), beta, delta)
+
+
+def rebuild(like: Genome, proteins: Sequence[Sequence[float]], beta: float, delta: float) -> Genome:
+    """Return a genome of these proteins, with as many inputs and outputs as `like`."""
+    inputs, fixed = len(like.inputs), len(like.inputs) + len(like.outputs)
+    return Genome(proteins[:inputs], proteins[inputs:fixed], proteins[fixed:], beta, delta)
 
 
 class GenomeOptimizer(Optimizer[Genome]):

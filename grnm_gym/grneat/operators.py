@@ -6,10 +6,11 @@ import math
 from random import Random
 
 from grnm_gym.grn.genome import MAX_TAG, Genome, Protein
-from grnm_gym.grneat.genes import BETA_RANGE, BETA_SPAN, LOG_DELTA_RANGE, LOG_DELTA_SPAN, reflect
+from grnm_gym.grneat.genes import BETA_RANGE, LOG_DELTA_RANGE, from_vector, rebuild, to_vector
 from grnm_gym.grneat.species import protein_distance
 
 ALIGNMENT_DISTANCE = 0.15
+LIVELY_BETA_RANGE = (0.05, 0.5)
 STEP_RANGE = (0.01, 0.2)  # as fractions of a gene's range
 
 
@@ -17,6 +18,22 @@ def random_genome(random: Random, inputs: int, outputs: int, regulators: int) ->
     """Draw every gene uniformly, and δ on a log scale."""
     groups = [[_protein(random) for _ in range(count)] for count in (inputs, outputs, regulators)]
     return Genome(groups[0], groups[1], groups[2], _beta(random), _delta(random))
+
+
+def lively_genome(random: Random, inputs: int, outputs: int, regulators: int) -> Genome:
+    """Draw a genome whose inputs enhance every output more than they inhibit it.
+
+    In a uniform draw about half of the outputs stay at zero, where no small change has any
+    effect. A low β also lets every signal reach every output.
+    """
+    genome = random_genome(random, inputs, outputs, regulators)
+    beta = random.uniform(*LIVELY_BETA_RANGE)
+
+    def pull(site: float) -> float:
+        return sum(math.exp(-beta * abs(site - protein[0])) for protein in genome.inputs)
+
+    awake = [(tag, *sorted(sites, key=pull, reverse=True)) for tag, *sites in genome.outputs]
+    return Genome(genome.inputs, awake, genome.regulators, beta, genome.delta)
 
 
 def mutate(random: Random, genome: Genome, max_regulators: int) -> Genome:
@@ -31,14 +48,14 @@ def mutate(random: Random, genome: Genome, max_regulators: int) -> Genome:
 
 def add_regulator(random: Random, genome: Genome) -> Genome:
     """Append a random regulator."""
-    return _rebuild(genome, [*genome.proteins, _protein(random)], genome.beta, genome.delta)
+    return rebuild(genome, [*genome.proteins, _protein(random)], genome.beta, genome.delta)
 
 
 def delete_regulator(random: Random, genome: Genome) -> Genome:
     """Remove a random regulator."""
     proteins = list(genome.proteins)
     del proteins[-1 - random.randrange(len(genome.regulators))]
-    return _rebuild(genome, proteins, genome.beta, genome.delta)
+    return rebuild(genome, proteins, genome.beta, genome.delta)
 
 
 def redraw_gene(random: Random, genome: Genome) -> Genome:
@@ -53,7 +70,7 @@ def redraw_gene(random: Random, genome: Genome) -> Genome:
         beta = _beta(random)
     else:
         delta = _delta(random)
-    return _rebuild(genome, proteins, beta, delta)
+    return rebuild(genome, proteins, beta, delta)
 
 
 def small_step(random: Random, genome: Genome) -> Genome:
@@ -62,20 +79,11 @@ def small_step(random: Random, genome: Genome) -> Genome:
     How many move, and how far, are drawn on log scales, so that coarse and fine steps are both
     tried at every stage of a search.
     """
-    genes = [gene for protein in genome.proteins for gene in protein]
-    beta, delta = genome.beta, genome.delta
-    moved = round((len(genes) + 2) ** random.random())
+    vector = to_vector(genome)
     size = math.exp(random.uniform(*map(math.log, STEP_RANGE)))
-    for index in random.sample(range(len(genes) + 2), moved):
-        step = random.gauss(0, size)
-        if index < len(genes):
-            genes[index] = reflect(genes[index] + step * MAX_TAG, MAX_TAG)
-        elif index == len(genes):
-            beta = abs(beta + step * BETA_SPAN)
-        else:
-            delta *= math.exp(step * LOG_DELTA_SPAN)
-    proteins = list(zip(genes[0::3], genes[1::3], genes[2::3], strict=True))
-    return _rebuild(genome, proteins, beta, delta)
+    for index in random.sample(range(len(vector)), round(len(vector) ** random.random())):
+        vector[index] += random.gauss(0, size)
+    return from_vector(vector, genome)
 
 
 def crossover(random: Random, mother: Genome, father: Genome) -> Genome:
@@ -92,7 +100,7 @@ def crossover(random: Random, mother: Genome, father: Genome) -> Genome:
     proteins = [pair[donor] for pair, donor in zip(pairs, donors, strict=True)]
     proteins += unpaired[random.choice(donors)]  # in proportion to the genes each has given
     beta = random.choice((mother.beta, father.beta))
-    return _rebuild(mother, proteins, beta, random.choice((mother.delta, father.delta)))
+    return rebuild(mother, proteins, beta, random.choice((mother.delta, father.delta)))
 
 
 def _protein(random: Random) -> Protein:
@@ -105,8 +113,3 @@ def _beta(random: Random) -> float:
 
 def _delta(random: Random) -> float:
     return math.exp(random.uniform(*LOG_DELTA_RANGE))
-
-
-def _rebuild(like: Genome, proteins: list[Protein], beta: float, delta: float) -> Genome:
-    inputs, fixed = len(like.inputs), len(like.inputs) + len(like.outputs)
-    return Genome(proteins[:inputs], proteins[inputs:fixed], proteins[fixed:], beta, delta)

@@ -26,6 +26,7 @@ class Settings:
 
     Attributes:
         duplicates: Copies of each first genome, which differ from it in one gene.
+        lively: Draw first genomes whose outputs are all active, not uniformly.
         threshold: A new species' radius.
         min_species: Smaller species are dissolved.
         tournament: A parent is the best of this many members of its species.
@@ -36,6 +37,7 @@ class Settings:
     """
 
     duplicates: int = 19
+    lively: bool = False
     threshold: float = 0.15
     min_species: int = 15
     tournament: int = 3
@@ -47,6 +49,7 @@ class Settings:
     def __post_init__(self) -> None:
         checked = {
             "duplicates": checks.whole("duplicates", self.duplicates, 0),
+            "lively": checks.flag("lively", self.lively),
             "threshold": checks.real("threshold", self.threshold, *THRESHOLD_RANGE),
             "min_species": checks.whole("min_species", self.min_species),
             "tournament": checks.whole("tournament", self.tournament, high=1000),
@@ -154,9 +157,10 @@ class GRNEAT(GenomeOptimizer):
             mutants = [self._mutant(random, self._start) for _ in range(self.population - 1)]
             return [self._start, *mutants]
         rules, genomes = self._rules, []
+        draw = operators.lively_genome if rules.lively else operators.random_genome
         for index in range(self.population):
             if index % (rules.duplicates + 1) == 0:
-                first = operators.random_genome(random, self.inputs, self.outputs, rules.regulators)
+                first = draw(random, self.inputs, self.outputs, rules.regulators)
                 genomes.append(first)
             else:
                 genomes.append(operators.redraw_gene(random, first))

@@ -12,7 +12,7 @@ from grnm_gym.grneat.genes import GenomeOptimizer
 from grnm_gym.grneat.optimizer import GRNEAT
 
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"small_steps": 0.7, "duplicates": 0, "regulators": 3, "threshold": 0.3},
+    "default": {"small_steps": 0.8, "duplicates": 0, "lively": True, "threshold": 0.3},
     "paper": {},
 }
 

@@ -4,13 +4,13 @@ from random import Random
 import numpy as np
 import pytest
 
-from grnm_gym import Genome
+from grnm_gym import GRN, Genome
 from grnm_gym.grneat import operators
 from grnm_gym.grneat.genes import from_vector, to_vector
 
 
-def changed_genes(a, b):
-    return int((to_vector(a) != to_vector(b)).sum())
+def genes(genome):
+    return np.array([*np.ravel(genome.proteins), genome.beta, genome.delta])
 
 
 def test_the_three_mutations_are_equally_likely_and_do_one_thing_each():
@@ -21,7 +21,7 @@ def test_the_three_mutations_are_equally_likely_and_do_one_thing_each():
         child = operators.mutate(random, parent, max_regulators=10)
         growth[len(child) - len(parent)] += 1
         if len(child) == len(parent):
-            assert changed_genes(parent, child) == 1
+            assert (genes(parent) != genes(child)).sum() == 1
         else:
             shorter, longer = sorted([parent, child], key=len)
             assert set(shorter.regulators) <= set(longer.regulators)
@@ -40,11 +40,11 @@ def test_mutation_keeps_between_one_regulator_and_the_most_allowed():
 
 
 @pytest.mark.parametrize("operator", [operators.redraw_gene, operators.small_step])
-def test_every_gene_can_change(operator):
+def test_every_acting_gene_can_change(operator):
     random = Random(2)
     parent = operators.random_genome(random, 2, 2, 2)
     children = np.array([to_vector(operator(random, parent)) for _ in range(300)])
-    assert (children != to_vector(parent)).any(axis=0).all()
+    assert (abs(children - to_vector(parent)) > 1e-6).any(axis=0).all()
 
 
 def test_small_steps_are_small_and_stay_in_range_at_the_edges():
@@ -75,8 +75,17 @@ def test_crossover_keeps_one_of_each_aligned_pair_and_one_parents_leftovers():
 
 def test_a_genome_survives_the_trip_through_a_vector_and_any_vector_is_a_genome():
     genome = operators.random_genome(Random(5), 3, 4, 2)
-    back = from_vector(to_vector(genome), 3, 4)
+    back = from_vector(to_vector(genome), genome)
     assert np.allclose(back.proteins, genome.proteins)
     assert (back.beta, back.delta) == pytest.approx((genome.beta, genome.delta))
     for scale in (1, 1e6):
-        assert len(from_vector(np.random.default_rng(0).normal(0, scale, 29), 3, 4)) == 9
+        assert len(from_vector(np.random.default_rng(0).normal(0, scale, 19), genome)) == 9
+
+
+def test_lively_genomes_drive_every_output_and_uniform_ones_seldom_do():
+    def share_awake(draw):
+        random = Random(6)
+        return np.mean([GRN(draw(random, 8, 5, 1)).step([0.5] * 8).all() for _ in range(100)])
+
+    assert share_awake(operators.lively_genome) > 0.9
+    assert share_awake(operators.random_genome) < 0.1

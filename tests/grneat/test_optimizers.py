@@ -6,7 +6,6 @@ import pytest
 
 from grnm_gym import CMAES, GRNEAT
 from grnm_gym.grneat.cmaes import GenomeCMAES
-from grnm_gym.grneat.genes import to_vector
 from grnm_gym.grneat.operators import random_genome
 from grnm_gym.grneat.optimizer import offspring_shares
 
@@ -19,8 +18,8 @@ OPTIMIZERS = {
 
 
 def closeness(genome):
-    """At most 0: for four regulators, and input genes of 7."""
-    return -np.abs(np.array(genome.inputs) - 7).sum() - 3 * abs(len(genome.regulators) - 4)
+    """At most 0: for four regulators, and input tags of 7."""
+    return -np.abs(np.array(genome.inputs)[:, 0] - 7).sum() - 3 * abs(len(genome.regulators) - 4)
 
 
 def advance(optimizer, generations, fitness=closeness):
@@ -34,7 +33,7 @@ def test_the_first_generation_is_25_families_of_20_with_one_regulator():
     genomes = optimizer.ask()
     assert len(genomes) == 500
     assert {len(genome.regulators) for genome in genomes} == {1}
-    vectors = np.array([to_vector(genome) for genome in genomes])
+    vectors = np.array([[*np.ravel(g.proteins), g.beta, g.delta] for g in genomes])
     one_gene_away = ((vectors[:, None] != vectors[None]).sum(axis=2) == 1).sum(axis=1)
     assert (one_gene_away == 19).sum() == 25
     assert 20 <= optimizer.report()["species"] <= 25
@@ -43,7 +42,7 @@ def test_the_first_generation_is_25_families_of_20_with_one_regulator():
 def test_grneat_grows_and_tunes_a_genome_when_all_fitness_is_negative():
     best = advance(GRNEAT(2, 3, 100, seed=1), 60).best
     assert len(best.regulators) == 4
-    assert closeness(best) > -6
+    assert closeness(best) > -2
 
 
 @pytest.mark.parametrize("population", [2, 14, 31, 120])
@@ -126,4 +125,4 @@ def test_cma_es_solves_rosenbrock_and_a_rotated_ill_conditioned_ellipsoid():
 def test_cma_es_tunes_a_genome_and_keeps_its_size():
     mean = advance(GenomeCMAES(START, 0.2, 12), 300).finalists()[0]
     assert len(mean) == len(START)
-    assert np.array(mean.inputs) == pytest.approx(7, abs=0.3)
+    assert np.array(mean.inputs)[:, 0] == pytest.approx(7, abs=0.3)

@@ -1,0 +1,163 @@
+import json
+import os
+import shlex
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+import grnm_gym as grnm
+from grnm_gym.cli import main
+from grnm_gym.experiments.run_folder import read_log
+from grnm_gym.experiments.seeds import run_seeds
+
+MAZE = "grnm/CostMaze-v0"
+SMALL = "--generations 2 --population 10 --runs 2"
+USERS_CODE = """
+import os, signal, time
+import gymnasium as gym
+
+def corridor(length):
+    return gym.make("grnm/CostMaze-v0", layout=["S" + "." * length + "G"])
+
+def broken():
+    raise ValueError("my own bug")
+
+def tag(modulator, seed):
+    if seed == int(os.environ.get("FATAL_SEED", -1)):
+        os.kill(os.getpid(), int(os.environ["FATAL_SIGNAL"]))
+        time.sleep(60)
+    return modulator.genome.inputs[0][0] + seed % 7
+"""
+
+
+@pytest.fixture
+def grnm_command(tmp_path, monkeypatch, capsys):
+    """Run a command line in an empty folder. Returns the exit status, stdout and stderr."""
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    (tmp_path / "users_code.py").write_text(USERS_CODE)
+    yield lambda line: (main(shlex.split(line)), *capsys.readouterr())
+    sys.modules.pop("users_code", None)
+
+
+def test_help_loads_no_numba(run_python):
+    source = "from grnm_gym.cli import main; import sys; main(['--help']); print(list(sys.modules))"
+    printed = run_python("-c", source)
+    assert "evolve" in printed
+    assert "'numba'" not in printed
+
+
+def test_evaluate_equals_the_function_and_takes_the_agents_settings(grnm_command):
+    status, out, _ = grnm_command(f"evaluate {MAZE} --runs 5 --seed 3 --alpha 0.9 --bias --json")
+    expected = grnm.evaluate(MAZE, runs=5, seed=3, alpha=0.9, bias=True)
+    assert status == 0
+    assert json.loads(out)["scores"] == expected.scores.tolist()
+
+
+def test_a_users_env_is_reached_with_its_arguments(grnm_command):
+    line = "evaluate users_code:corridor --env-arg length=3 --epsilon 0 --runs 2 --json"
+    assert json.loads(grnm_command(line)[1])["lengths"][0][-1] == 4
+
+
+def test_evolve_compares_its_winner_and_records_a_command_that_makes_it_again(grnm_command):
+    line = f"evolve {MAZE} {SMALL} --outputs alpha,lam --max-steps 400 --test-runs 20 --json"
+    status, out, err = grnm_command(line)
+    report = json.loads(out)
+    (test,) = report["tests"]
+    assert status == 0
+    assert "generation 2/2  best -" in err
+    assert report["best"] == str(Path("runs/CostMaze-v0-1/best.json"))
+    assert set(test["parameters"]) == {"alpha", "lam"}
+    assert test["gain"] == pytest.approx(test["evolved"] - test["fixed"])
+    scored = grnm_command(f"evaluate {MAZE} {report['best']} --max-steps 400 --runs 20 --json")
+    assert json.loads(scored[1])["mean"] == test["evolved"]
+
+    best = grnm.load(report["best"])
+    _, out, err = grnm_command(best.provenance["command"].removeprefix("grnm "))
+    assert grnm.load("runs/CostMaze-v0-2/best.json") == best
+    assert out.splitlines()[1].startswith(MAZE)
+    assert "\x1b" not in out + err
+
+
+def test_names_stay_text_and_a_piped_table_is_not_wrapped(grnm_command):
+    name = "[bold]" + "x" * 100 + ":smile:.json"
+    grnm.evolve(MAZE, generations=1, population=4, runs=1).best.save(name)
+    assert name in grnm_command(f"evaluate {MAZE} --modulator '{name}' --runs 1")[1]
+
+
+def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
+    listed = json.loads(grnm_command("list --json")[1])
+    assert MAZE in [task["id"] for task in listed["tasks"]]
+    assert all(grnm.load(each["name"]).name == each["name"] for each in listed["modulators"])
+    assert "surprise" in grnm_command("list")[1]
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("evolv", "evolve"),
+        ("evolve", "name a task"),
+        ("evolve grnm/Mazee-v0", "Maze"),
+        (f"evolve {MAZE} --generations many", "--generations"),
+        (f"evolve {MAZE} --resume", "--out"),
+        (f"evolve {MAZE} --out users_code.py", "users_code.py"),
+        (f"evolve {MAZE} --out .", "other files"),
+        (f"evolve {MAZE} --optimizer tornament=2", "tournament"),
+        (f"evolve {MAZE} --alpha 0.5", "drives alpha"),
+        (f"evaluate {MAZE} missing.json", "missing.json: No such file"),
+        (f"evaluate {MAZE} nobody", "unknown modulator"),
+        (f"evaluate {MAZE} --gamma 2", "gamma"),
+        (f"evaluate {MAZE} --runs 0", "runs"),
+        (f"evaluate {MAZE} --env-arg layout", "NAME=VALUE"),
+        (f"evaluate {MAZE} --env-arg colour=red", "colour"),
+        (f"evaluate {MAZE} --agent Sarza", "Sarsa"),
+        (f"evaluate {MAZE} --agent-arg runs=1", "runs"),
+        (f"evaluate {MAZE} --run users_code:tag", "no effect"),
+        ("evaluate no_module:make", "no_module"),
+        ("evaluate users_code:absent", "no function absent"),
+        ("evaluate Pendulum-v1", "action"),
+    ],
+)
+def test_a_users_mistake_gets_one_line(grnm_command, line, message):
+    status, out, err = grnm_command(line)
+    assert status in (1, 2)
+    assert out == ""
+    assert err.startswith("error: ")
+    assert err.count("\n") == 1
+    assert message in err
+    assert not Path("runs").exists()
+
+
+@pytest.mark.parametrize("line", ["evaluate users_code:broken", "--traceback evaluate"])
+def test_an_error_in_the_users_code_keeps_its_traceback_as_any_does_on_request(grnm_command, line):
+    with pytest.raises(ValueError, match=r"my own bug|name a task"):
+        grnm_command(line)
+
+
+@pytest.mark.parametrize(("fatal", "status"), [(signal.SIGKILL, -9), (signal.SIGINT, 130)])
+def test_a_killed_or_interrupted_command_resumes_to_the_same_end(grnm_command, fatal, status):
+    line = "evolve --run users_code:tag --generations 4 --population 8 --runs 2 --workers 1"
+    line += " --test-runs 0 --out"
+    environment = {
+        "PYTHONPATH": str(Path(grnm.__file__).parents[1]),
+        "FATAL_SEED": str(run_seeds(0, 6, "evolve")[5]),  # midway through generation 3
+        "FATAL_SIGNAL": str(int(fatal)),
+    }
+    stopped = subprocess.run(
+        [sys.executable, "-m", "grnm_gym", *line.split(), "cut"],
+        env=os.environ | environment,
+        capture_output=True,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # ignored under nohup
+    )
+    assert stopped.returncode == status
+    assert "Traceback" not in stopped.stderr
+    assert ("--out cut --resume" in stopped.stderr) == (fatal == signal.SIGINT)
+    assert grnm.load("cut/best.json").provenance["generation"] == 2
+
+    assert grnm_command(f"{line} cut --resume")[0] == grnm_command(f"{line} whole")[0] == 0
+    assert Path("cut/best.json").read_text() == Path("whole/best.json").read_text()
+    assert [r["best"] for r in read_log("cut")] == [r["best"] for r in read_log("whole")]
