@@ -30,7 +30,10 @@ def acting_genes(genome: Genome) -> list[int]:
     Nothing regulates an input and an output regulates nothing, so an input's enhancer and
     inhibitor and an output's tag can at most rescale the other affinities.
     """
-    first_output, first_regulator = 3 * len(genome.inputs), 3 * (len(genome) - len(genome.regulators))
+    first_output, first_regulator = (
+        3 * len(genome.inputs),
+        3 * (len(genome) - len(genome.regulators)),
+    )
     return [
         *range(0, first_output, 3),
         *(index for index in range(first_output, first_regulator) if index % 3),

@@ -33,8 +33,8 @@ def test_evolution_beats_its_first_generation_and_the_agents_defaults_on_unseen_
 
 def test_threads_and_the_gymnasium_loop_give_the_same_evolution():
     settings = SMALL | {"episodes": 4}
-    task = grnm.Task(MAZE, max_steps=150)
-    wrapped = grnm.Task(lambda: gym.Wrapper(gym.make(MAZE)), max_steps=150)
+    task = grnm.Task(MAZE, max_steps=600)
+    wrapped = grnm.Task(lambda: gym.Wrapper(gym.make(MAZE)), max_steps=600)
     alone = scores_of(grnm.evolve(task, workers=1, **settings))
     assert scores_of(grnm.evolve(task, workers=2, **settings)) == alone
     assert scores_of(grnm.evolve(wrapped, workers=1, **settings)) == alone

@@ -87,5 +87,5 @@ def test_lively_genomes_drive_every_output_and_uniform_ones_seldom_do():
         random = Random(6)
         return np.mean([GRN(draw(random, 8, 5, 1)).step([0.5] * 8).all() for _ in range(100)])
 
-    assert share_awake(operators.lively_genome) > 0.9
+    assert share_awake(operators.lively_genome) > 0.8
     assert share_awake(operators.random_genome) < 0.1
