@@ -27,6 +27,8 @@ def life(trace: Trace, title: str) -> Picture:
     for index, (name, values) in enumerate(trace.outputs.items()):
         colour = style.COLOURS[index % len(style.COLOURS)]
         _draw_series(rows[index], values, trace.history.lengths, colour)
+        rows[index].update_datalim([(0, 0)])  # or a constant output would show its rounding
+        rows[index].autoscale_view()
         rows[index].set_ylabel(style.SYMBOLS.get(name, name), rotation=0, ha="right", va="center")
     for axes, name, values in zip(rows[-2:], ("return", "steps"), trace.history, strict=True):
         axes.stairs(values, baseline=None, color=style.INK, linewidth=1.2)
