@@ -111,11 +111,13 @@ class Features:
         coder["scale"] = [_scale(axis, n) for axis, n in zip(self.axes, levels, strict=True)]
         coder["top"] = np.subtract(levels, 1)
         coder["first_row"] = np.cumsum(levels) - levels
-        coder["region"] = region * np.arange(self.active)
+        # Unhashed, a tile's tilings lie side by side, so that a step stays within a few pages.
+        coder["region"] = np.arange(self.active) * (region if self.hashed else 1)
+        coder["region"][0, self.tilings :] = region * self.tilings
         coder["mask"] = region - 1 if self.hashed else 2**32 - 1
 
         shares = np.zeros((sum(levels), self.active), np.uint32)  # the bias's column stays 0
-        tiling, stride, odd = np.arange(self.tilings), 1, 1
+        tiling, stride, odd = np.arange(self.tilings), self.tilings, 1
         for index, (axis, count) in enumerate(pairs):
             tile = np.arange(levels[index])[:, None]
             if not axis.discrete:

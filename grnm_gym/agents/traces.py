@@ -72,7 +72,7 @@ def new_table(cells: int) -> Table:
 
 
 @inlined
-def cell_of(learner: Record, feature: int, action: int) -> int:
+def cell_of(learner: Record, feature: int, action: int) -> np.int64:
     """The cell that holds a feature's weight for an action."""
     groups = len(learner.values) // WIDTH
     return np.int64(feature) * groups + (action // WIDTH if groups > 1 else 0)
@@ -84,7 +84,7 @@ def _weight_of(learner: Record, feature: int, action: int) -> np.uint64:
 
 
 @inlined
-def weights_and_traces(learner: Record, table: Table, cell: int) -> tuple[Lanes, Lanes]:
+def weights_and_traces(learner: Record, table: Table, cell: np.int64) -> tuple[Lanes, Lanes]:
     """A cell's w and ê."""
     scaled = load(table.cells, cell * CELL + WIDTH, WIDTH)
     # Not fused: the product must round as it did in `mark`, so that a zero weight stays zero.

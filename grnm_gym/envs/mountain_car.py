@@ -36,12 +36,18 @@ def start(car: Record, world: np.ndarray) -> None:
 
 
 @inlined
-def step(car: Record, action: int, world: np.ndarray) -> tuple[float, bool]:
+def drive(car: Record, push: float, gravity: float) -> bool:
+    """Move the car, and return whether it has reached its goal."""
     _, slope = sine_cosine(3 * car.position)
-    velocity = clip(car.velocity + ((action - 1) * FORCE - slope * GRAVITY), -TOP_SPEED, TOP_SPEED)
+    velocity = clip(car.velocity + (push - slope * gravity), -TOP_SPEED, TOP_SPEED)
     car.position = clip(car.position + velocity, LEFT_WALL, RIGHT_WALL)
     car.velocity = 0.0 if (car.position == LEFT_WALL) & (velocity < 0) else velocity
-    return -1.0, (car.position >= car.goal) & (car.velocity >= 0)
+    return (car.position >= car.goal) & (car.velocity >= 0)
+
+
+@inlined
+def step(car: Record, action: int, world: np.ndarray) -> tuple[float, bool]:
+    return -1.0, drive(car, (action - 1) * FORCE, GRAVITY)
 
 
 @inlined

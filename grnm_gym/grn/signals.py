@@ -164,6 +164,95 @@ def reward_sign(life: Record, episode: Record, readings: Record) -> float:
     return _share(life.mean_reward + life.reward_size, 2 * life.reward_size)
 
 
+@signal(life=["maturity"])
+def maturity(life: Record, episode: Record, readings: Record) -> float:
+    """Episodes done, on a log scale that reaches 1 at a thousand."""
+    if episode.t == 1:
+        life.maturity = math.log1p(life.episodes) / math.log(1001)
+    return life.maturity
+
+
+@signal()
+def age(life: Record, episode: Record, readings: Record) -> float:
+    """Steps lived, as n / (n + 3000)."""
+    return life.steps / (life.steps + 3000)
+
+
+@signal()
+def horizon(life: Record, episode: Record, readings: Record) -> float:
+    """The usual length of an episode, as n / (n + 50)."""
+    return life.mean_length / (life.mean_length + 50)
+
+
+@signal()
+def finishing(life: Record, episode: Record, readings: Record) -> float:
+    """The share of recent episodes that terminated, rather than ran out of time."""
+    return life.mean_terminated
+
+
+@signal()
+def improvement(life: Record, episode: Record, readings: Record) -> float:
+    """Recent returns against the usual ones: above one half while they rise."""
+    return _share(
+        life.recent_return - life.usual_return + life.return_spread, 2 * life.return_spread
+    )
+
+
+@signal()
+def standing(life: Record, episode: Record, readings: Record) -> float:
+    """Where recent returns lie between the worst so far, 0, and the best, 1."""
+    span = life.best_return - life.worst_return
+    return (life.recent_return - life.worst_return) / span if span > 0 else 0.0
+
+
+@signal()
+def volatility(life: Record, episode: Record, readings: Record) -> float:
+    """How much returns scatter, against the span from the worst to the best."""
+    span = life.best_return - life.worst_return
+    return 2 * life.return_spread / span if span > 0 else 0.0
+
+
+@signal(life=["rewarded_share"])
+def reward_density(life: Record, episode: Record, readings: Record) -> float:
+    """The share of recent steps whose reward was not 0."""
+    rewarded = 1.0 if episode.reward else 0.0
+    life.rewarded_share = _toward(life.rewarded_share, rewarded, max(0.002, 1 / life.steps))
+    return life.rewarded_share
+
+
+@signal(life=["usual_reward_size"])
+def windfall(life: Record, episode: Record, readings: Record) -> float:
+    """This step's reward against the usual size: 0 for a heavy loss, 1 for a large gain."""
+    size = abs(episode.reward)
+    life.usual_reward_size = _toward(life.usual_reward_size, size, max(0.002, 1 / life.steps))
+    whole = size + 3 * life.usual_reward_size
+    return _share(episode.reward + whole, 2 * whole)
+
+
+@signal(TD_ERROR, life=["last_error", "error_product", "error_power"])
+def persistence(life: Record, episode: Record, readings: Record) -> float:
+    """Whether δ keeps its sign from step to step, 1, or swings as noisy values make it, 0."""
+    product = readings.td_error * life.last_error
+    life.last_error = readings.td_error
+    life.error_product = _toward(life.error_product, product, 0.005)
+    life.error_power = _toward(life.error_power, abs(product), 0.005)
+    return _share(life.error_product + life.error_power, 2 * life.error_power)
+
+
+@signal(TD_ERROR, life=["lasting_error", "lasting_reward"])
+def misfit(life: Record, episode: Record, readings: Record) -> float:
+    """Mean |δ| against mean |reward|: it stays high where outcomes are noisy."""
+    life.lasting_error = _toward(life.lasting_error, abs(readings.td_error), 0.005)
+    life.lasting_reward = _toward(life.lasting_reward, abs(episode.reward), 0.005)
+    return _share(life.lasting_error, life.lasting_error + life.lasting_reward)
+
+
+@signal(VISITS)
+def familiarity(life: Record, episode: Record, readings: Record) -> float:
+    """How often this state and action have been tried, as n / (n + 30)."""
+    return readings.visits / (readings.visits + 30)
+
+
 PAPER_SIGNALS = ("quality", "trace_mass", "episode_time")
 SCALE_FREE_SIGNALS = (
     "constant",

@@ -1,0 +1,4 @@
+"""Families of generated tasks, for evolving modulators that suit tasks they have never seen.
+
+Each class builds one task from a seed: its physics or layout, its rewards and its protocol.
+"""
