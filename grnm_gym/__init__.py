@@ -16,6 +16,10 @@ if TYPE_CHECKING:
     from grnm_gym.agents.linear import LinearAgent as LinearAgent
     from grnm_gym.agents.linear import QLearning as QLearning
     from grnm_gym.agents.linear import Sarsa as Sarsa
+    from grnm_gym.agents.spiking.agent import SpikingAgent as SpikingAgent
+    from grnm_gym.agents.spiking.architecture import Architecture as Architecture
+    from grnm_gym.agents.spiking.architecture import Pathway as Pathway
+    from grnm_gym.agents.spiking.design import SpikingDesign as SpikingDesign
     from grnm_gym.agents.training import Agent as Agent
     from grnm_gym.agents.training import History as History
     from grnm_gym.agents.training import train as train
@@ -31,6 +35,9 @@ if TYPE_CHECKING:
     from grnm_gym.experiments.papers.study import reproduce as reproduce
     from grnm_gym.experiments.result import Result as Result
     from grnm_gym.experiments.show import show as show
+    from grnm_gym.experiments.spiking.evolve import evolve_spiking as evolve_spiking
+    from grnm_gym.experiments.spiking.population import Habitat as Habitat
+    from grnm_gym.experiments.spiking.population import evaluate_spiking as evaluate_spiking
     from grnm_gym.experiments.task import Task as Task
     from grnm_gym.experiments.tune import tune as tune
     from grnm_gym.experiments.tune import tune_decay as tune_decay
@@ -55,6 +62,13 @@ _HOMES = {
     "LinearAgent": "agents.linear",
     "QLearning": "agents.linear",
     "Sarsa": "agents.linear",
+    "SpikingAgent": "agents.spiking.agent",
+    "Architecture": "agents.spiking.architecture",
+    "Pathway": "agents.spiking.architecture",
+    "SpikingDesign": "agents.spiking.design",
+    "evolve_spiking": "experiments.spiking.evolve",
+    "evaluate_spiking": "experiments.spiking.population",
+    "Habitat": "experiments.spiking.population",
     "Agent": "agents.training",
     "History": "agents.training",
     "train": "agents.training",

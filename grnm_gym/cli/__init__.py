@@ -23,6 +23,8 @@ COMMANDS = [
     "compare",
     "show",
     "reproduce",
+    "spiking_evolve",
+    "spiking_evaluate",
     "list_",
 ]
 

@@ -69,6 +69,21 @@ CATALOGUE = {
         Protocol(30, 1000, 600, best=950),
         "Swing a pendulum up and hold it there",
     ),
+    "grnm/Homeostasis-v0": Entry(
+        "homeostasis:Homeostasis",
+        Protocol(1, 1000, 1000, best=3000),
+        "Find which actions give a body energy and water",
+    ),
+    "grnm/HomeostasisContinuous-v0": Entry(
+        "homeostasis:HomeostasisContinuous",
+        Protocol(1, 1000, 1000, best=7000),
+        "Balance ten efforts to gain energy and water",
+    ),
+    "grnm/UseItOrLoseIt-v0": Entry(
+        "homeostasis:UseItOrLoseIt",
+        Protocol(1, 1000, 1000, best=3000),
+        "Gain energy and water from actions that fade when dropped",
+    ),
 }
 
 # Gymnasium's own tasks that our results use.

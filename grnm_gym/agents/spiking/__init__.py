@@ -1,0 +1,1 @@
+"""The spiking, minimal-disturbance agent of Parussel and Cañamero (2007)."""

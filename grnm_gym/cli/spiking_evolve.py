@@ -1,0 +1,53 @@
+"""`grnm spiking-evolve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import grnm_gym
+from grnm_gym.cli.options import AsJson, Seed, parse_pairs
+from grnm_gym.cli.output import note
+from grnm_gym.cli.spiking_evaluate import Body, Design, EnvArgs, Turns, print_lives
+
+
+def command(
+    out: Annotated[Path, typer.Option(help="The run's folder.")],
+    task: Body = "grnm/Homeostasis-v0",
+    architecture: Design = "exploit",
+    generations: Annotated[int, typer.Option(help="In all; a resume may raise it.")] = 120,
+    population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 16,
+    agents: Annotated[int, typer.Option(help="Lives for each candidate.")] = 32,
+    seed: Seed = 0,
+    turns: Turns = None,
+    env_arg: EnvArgs = None,
+    workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Evolve a spiking network's parameters, and test the winner on 450 fresh agents."""
+    from grnm_gym.experiments.run_folder import BEST
+    from grnm_gym.experiments.search import Interrupted
+
+    settings = {"turns": turns, **parse_pairs("--env-arg", env_arg or [])}
+    try:
+        best = grnm_gym.evolve_spiking(
+            task,
+            architecture,
+            generations=generations,
+            population=population,
+            agents=agents,
+            seed=seed,
+            workers=workers,
+            scheduler=scheduler,
+            out=out,
+            resume=resume,
+            progress=True,
+            **settings,
+        ).best
+    except Interrupted as interrupted:
+        note(f"{interrupted}. To go on, repeat with --resume")
+        raise
+    note(f"The winner is in {out / BEST}")
+    print_lives(grnm_gym.evaluate_spiking(task, best, seed=seed, **settings), as_json)

@@ -1,0 +1,142 @@
+"""Evolving a spiking network's parameters on the paper's fitness."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.agents.spiking.design import DesignLike, SpikingDesign, loaded, ranges_of
+from grnm_gym.agents.spiking.parameters import Range
+from grnm_gym.experiments.search import Interrupted, Outcome, Verdict, search
+from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.experiments.spiking.population import Habitat
+from grnm_gym.experiments.workers import Workers
+from grnm_gym.files import PathLike
+from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grneat.cmaes import CMAES
+
+_FIRST_STEP, _REFINING_STEP = 0.2, 0.1
+# Outside its range a parameter is clipped, so only this cost leads the search back.
+_COST_OF_STRAYING = 300.0
+_SELECTING_AGENTS = 128
+
+
+def evolve_spiking(
+    task: str | list[Habitat] = "grnm/Homeostasis-v0",
+    architecture: DesignLike = "exploit",
+    *,
+    modulator: Modulator | None = None,
+    generations: int = 120,
+    population: int = 16,
+    agents: int = 32,
+    seed: int = 0,
+    workers: int | None = None,
+    scheduler: Any = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    progress: bool = False,
+    **settings: Any,
+) -> Outcome[SpikingDesign]:
+    """Search an architecture's parameters by CMA-ES, for energy + water + age - |energy - water|.
+
+    Args:
+        task: The id of one of the three bodies; or `Habitat`s, for the mean fitness over them.
+        architecture: A preset's name, or an `Architecture`; or a design or its file, to refine it.
+        modulator: Drives the agents' parameters in every life. It is not evolved.
+        generations: How many in all.
+        population: Candidates in a generation.
+        agents: Lives for each candidate. A generation's candidates share their seeds.
+        seed: One seed gives one result, whatever the workers.
+        workers: How many threads. The default is one per core.
+        scheduler: A Dask scheduler's address or client, to use instead.
+        out: A folder for the checkpoint, the log and `best.json`.
+        resume: Continue the run in `out`.
+        progress: Show progress on stderr.
+        **settings: `turns`, and the env's arguments.
+
+    Returns:
+        The best design, chosen on lives that the search never saw, and the log.
+    """
+    habitats = [Habitat(task, **settings)] if isinstance(task, str) else _checked(task, settings)
+    architecture = loaded(architecture)
+    if isinstance(architecture, SpikingDesign):
+        chosen, first, step = architecture.architecture, architecture.parameters, _REFINING_STEP
+    else:
+        chosen, first, step = architecture, {}, _FIRST_STEP
+    ranges = ranges_of(chosen, any(habitat.continuous for habitat in habitats))
+    checks.whole("agents", agents, high=checks.MAX_SPIKING_AGENTS)
+    start = [_place(span, first.get(name, span.start)) for name, span in ranges.items()]
+    optimizer = CMAES(start, step, population, seed)
+    trial: dict[str, Any] = {
+        "habitats": [habitat.describe() for habitat in habitats],
+        "agents": agents,
+    }
+    if modulator is not None:
+        trial["modulator"] = modulator.to_dict()
+    provenance = trial | {"generations": generations, "population": population, "seed": seed}
+    provenance |= {"start": first} if first else {}
+
+    def design_at(point: np.ndarray) -> SpikingDesign:
+        places = zip(ranges.items(), point.clip(0, 1).tolist(), strict=True)
+        return SpikingDesign(chosen, {k: _value(v, at) for (k, v), at in places}, provenance)
+
+    def fitness(points: list[np.ndarray], seeds: np.ndarray) -> np.ndarray:
+        def mean(design: SpikingDesign) -> float:
+            return float(
+                np.mean([each.lives(design, seeds, modulator).fitness for each in habitats])
+            )
+
+        return np.array(pool.map(mean, map(design_at, points), compiled=True))
+
+    def judge(points: list[np.ndarray], generation: int) -> Verdict:
+        scores = fitness(points, run_seeds(seed, agents, "evolve", start=generation * agents))
+        strayed = np.square(points - np.clip(points, 0, 1)).sum(axis=1)
+        log = {"best": scores.max(), "median": np.median(scores)}
+        return Verdict(scores - _COST_OF_STRAYING * strayed, log)
+
+    def save(point: np.ndarray, path: Path) -> None:
+        design_at(point).save(path)
+
+    with Workers(workers, scheduler) as pool:
+        try:
+            found = search(
+                optimizer,
+                judge,
+                generations=generations,
+                select=lambda points: fitness(points, run_seeds(seed, _SELECTING_AGENTS, "select")),
+                settings=trial | {"architecture": msgspec.json.decode(msgspec.json.encode(chosen))},
+                out=out,
+                resume=resume,
+                save=save,
+                progress=progress,
+            )
+        except Interrupted as stop:
+            stop.best = design_at(stop.best)
+            raise
+    return Outcome(design_at(found.best), found.log)
+
+
+def _checked(habitats: list[Habitat], settings: dict[str, Any]) -> list[Habitat]:
+    listed = isinstance(habitats, list | tuple) and all(isinstance(h, Habitat) for h in habitats)
+    if not (listed and habitats):
+        raise TypeError(f"task must be an env's id or a list of Habitats, not {habitats!r}")
+    if settings:
+        raise TypeError(f"give {', '.join(settings)} to each Habitat")
+    return habitats
+
+
+def _place(span: Range, value: float) -> float:
+    """Where a value lies in its range, from 0 to 1."""
+    ends = span.low, span.high, min(max(value, span.low), span.high)
+    low, high, value = np.log(ends) if span.log else ends
+    return (value - low) / (high - low)
+
+
+def _value(span: Range, place: float) -> float:
+    """The value at a place in the range, to four digits so that files stay readable."""
+    low, high = span.low, span.high
+    return float(f"{low * (high / low) ** place if span.log else low + (high - low) * place:.4g}")
