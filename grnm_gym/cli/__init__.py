@@ -48,7 +48,7 @@ def _root(
 
 for _name in COMMANDS:
     _module = importlib.import_module(f"{__name__}.{_name}")
-    app.command(_name.removesuffix("_"))(expand_setup(_module.command))
+    app.command(_name.removesuffix("_").replace("_", "-"))(expand_setup(_module.command))
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

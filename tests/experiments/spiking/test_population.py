@@ -53,7 +53,9 @@ def test_a_modulator_changes_the_lives():
 
 
 def test_a_death_ends_one_life_and_leaves_its_brood_alone():
-    design = as_design("none", False, need_gain=0.3, connectivity=0.15)
+    design = as_design(
+        "none", False, need_gain=0.01, satisfaction_gain=2, input_leak=0, connectivity=1
+    )
     lives = grnm.Habitat(turns=300).lives(design, range(16), record=True)
     assert 0 < (lives.age < 300).sum() < 16
     for seed in range(16):
