@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from grnm_gym import __version__, checks
-from grnm_gym.experiments.judge import SELECTION_FACTOR, Judge
+from grnm_gym.experiments.judge import SELECTION_FACTORS, Judge
 from grnm_gym.experiments.progress import Listener
 from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
 from grnm_gym.experiments.search import Interrupted, Outcome, search
@@ -86,14 +86,16 @@ def evolve(
     runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
     runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
     for runner in runners:
-        check_result_size(SELECTION_FACTOR * runs, getattr(runner.task, "episodes", 1))
+        check_result_size(max(SELECTION_FACTORS) * runs, getattr(runner.task, "episodes", 1))
 
     def express(genome: Genome) -> Modulator:
         return Modulator(genome, signals, outputs)
 
     for runner in runners:
         blank = [(0, 0, 0)]
-        runner.prepare(express(Genome(blank * len(signals), blank * (len(outputs) + 1))))
+        runner.prepare(
+            express(Genome(blank * len(signals), blank * (len(outputs) + 1))), alone=True
+        )
 
     recipe = {
         "tasks": [runner.describe() for runner in runners],

@@ -15,7 +15,8 @@ from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grneat.base import Optimizer
 
-SELECTION_FACTOR = 4  # the last contenders for the win get this many times a generation's lives
+# The last contenders for the win get this many times a generation's lives: more after a longer run.
+SELECTION_FACTORS = (4, 16)
 
 
 @dataclass(frozen=True)
@@ -66,11 +67,17 @@ class Judge:
         return Verdict(result.fitness, log)
 
     def select(self, finalists: list[Any]) -> NDArray[np.float64]:
-        """Race the finalists on seeds that no generation saw."""
+        """Race the finalists on seeds that no generation saw.
+
+        The race is long because the fastest learners are near the edge of failing: one ruined
+        life in a hundred can cost all that a modulator gains, and a generation seldom sees it.
+        """
+        fewest, most = SELECTION_FACTORS
+        lives = self.runs * min(max(self.optimizer.generation // 3, fewest), most)
         return race(
             [self.express(finalist) for finalist in finalists],
             self.runners,
-            run_seeds(self.seed, SELECTION_FACTOR * self.runs, "select"),
+            run_seeds(self.seed, lives, "select"),
             self.pool,
-            first=max(1, self.runs // 2),
+            first=max(1, lives // 9),
         ).fitness

@@ -1,0 +1,157 @@
+"""Is GRNEAT earning its keep? Each optimizer gets the same lives, and the same racing judge.
+
+    python -m benchmarks.optimizers grnm/CostMaze-v0 --lives 12000 --seeds 6
+
+A winner is scored on 500 lives that no search saw. With `--keep FILE`, finished searches are
+kept there, and a repeated command skips them.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import time
+from collections.abc import Callable
+from pathlib import Path
+from random import Random
+from typing import Any
+
+import numpy as np
+
+import grnm_gym as grnm
+from grnm_gym.experiments.judge import Judge
+from grnm_gym.experiments.runner import Runner
+from grnm_gym.experiments.workers import Workers
+from grnm_gym.grn.outputs import DEFAULT_OUTPUTS
+from grnm_gym.grn.signals import SCALE_FREE_SIGNALS
+from grnm_gym.grneat import operators
+from grnm_gym.grneat.base import Optimizer, best_first
+from grnm_gym.grneat.cmaes import GenomeCMAES
+from grnm_gym.grneat.genes import GenomeOptimizer, rebuild
+from grnm_gym.grneat.presets import PRESETS, make_optimizer
+
+INPUTS, OUTPUTS = len(SCALE_FREE_SIGNALS), len(DEFAULT_OUTPUTS) + 1
+POPULATION, RUNS, REGULATORS = 100, 9, 3
+
+
+class PlainGA(GenomeOptimizer):
+    """One pool of equal-sized genomes: tournaments, uniform crossover, redrawn genes, an elite."""
+
+    def __init__(self, seed: int) -> None:
+        super().__init__(seed)
+        self.random = Random(seed)
+        self.genomes = [self.draw() for _ in range(POPULATION)]
+
+    def draw(self) -> grnm.Genome:
+        return operators.random_genome(self.random, INPUTS, OUTPUTS, REGULATORS)
+
+    def child(self, ranked: list[grnm.Genome]) -> grnm.Genome:
+        mother, father = (ranked[min(self.random.sample(range(POPULATION), 3))] for _ in range(2))
+        pairs = zip(mother.proteins, father.proteins, strict=True)
+        mixed = rebuild(mother, list(map(self.random.choice, pairs)), mother.beta, father.delta)
+        return operators.redraw_gene(self.random, operators.redraw_gene(self.random, mixed))
+
+    def _propose(self) -> list[grnm.Genome]:
+        return self.genomes
+
+    def _learn(self, fitness: np.ndarray) -> None:
+        ranked = [self.genomes[index] for index in best_first(fitness)]
+        self.genomes = [ranked[0], *(self.child(ranked) for _ in ranked[1:])]
+
+    def settings(self) -> dict[str, Any]:
+        return {}
+
+    def _state(self) -> dict[str, Any]:
+        raise NotImplementedError("a benchmark is not resumed")
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        raise NotImplementedError("a benchmark is not resumed")
+
+
+class RandomSearch(PlainGA):
+    """The best so far, against new random genomes."""
+
+    def child(self, ranked: list[grnm.Genome]) -> grnm.Genome:
+        return self.draw()
+
+
+def network(genome: grnm.Genome) -> grnm.Modulator:
+    return grnm.Modulator(genome, SCALE_FREE_SIGNALS, DEFAULT_OUTPUTS)
+
+
+def linear(vector: np.ndarray) -> grnm.LinearMap:
+    return grnm.LinearMap(vector.reshape(-1, INPUTS))
+
+
+def grneat(choice: Any) -> Callable[[int], Optimizer]:
+    return lambda seed: make_optimizer(choice, INPUTS, OUTPUTS, POPULATION, seed)
+
+
+CONTENDERS: dict[str, tuple[Callable[[int], Optimizer], Callable]] = {
+    "default": (grneat("default"), network),
+    "paper": (grneat("paper"), network),
+    "linear": (lambda seed: grnm.CMAES(np.zeros(INPUTS * (OUTPUTS - 1)), 1, 30, seed), linear),
+    "plain-ga": (PlainGA, network),
+    "random": (RandomSearch, network),
+    "then-cma-es": (grneat("default"), network),
+    "not-lively": (grneat(PRESETS["default"] | {"lively": False}), network),
+    "no-small-steps": (grneat(PRESETS["default"] | {"small_steps": 0}), network),
+}
+
+
+def winner_within(lives: int, name: str, runner: Runner, seed: int) -> Any:
+    make, express = CONTENDERS[name]
+    if name == "then-cma-es":  # a third of the lives find a topology, and the rest tune it
+        start = spend(lives // 3, make(seed), express, runner).genome
+        return spend(lives - lives // 3, GenomeCMAES(start, 0.05, 30, seed + 1000), express, runner)
+    return spend(lives, make(seed), express, runner)
+
+
+def spend(lives: int, optimizer: Optimizer, express: Callable, runner: Runner) -> Any:
+    """Search until the lives are spent, and then choose among the finalists as `evolve` does."""
+    judge = Judge(optimizer, express, [runner], Workers(1), RUNS, optimizer.seed)
+    champions: list[Any] = []
+    while lives > 0:
+        verdict = judge(optimizer.ask(), optimizer.generation)
+        optimizer.tell(verdict.fitness)
+        champions.insert(0, optimizer.best)
+        lives -= verdict.log["lives"]
+    finalists = [*optimizer.finalists(), *champions[:16]]
+    finalists = list({repr(optimizer.encode(each)): each for each in finalists}.values())
+    return express(finalists[judge.select(finalists).argmax()])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task")
+    parser.add_argument("--lives", type=int, default=12_000)
+    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--keep", type=Path)
+    options = parser.parse_args()
+    runner = Runner(options.task)
+    runner.prepare(grnm.Fixed())
+    kept = json.loads(options.keep.read_text()) if options.keep and options.keep.exists() else {}
+    for name in options.only:
+        rows = []
+        for seed in range(options.seeds):
+            key = f"{options.task} {options.lives} {name} {seed}"
+            if key not in kept:
+                began = time.process_time()
+                winner = winner_within(options.lives, name, runner, seed)
+                seconds = time.process_time() - began
+                kept[key] = grnm.evaluate(options.task, winner, runs=500, workers=1).mean, seconds
+                if options.keep:
+                    options.keep.write_text(json.dumps(kept))
+            rows.append(kept[key])
+        scores, seconds = np.array(rows).T
+        error = scores.std(ddof=1) / np.sqrt(len(scores))
+        print(
+            f"{name:15} {scores.mean():8.1f} ± {error:5.1f} (s.e.)  median {np.median(scores):8.1f}"
+            f"  worst {scores.min():8.1f}  {seconds.mean():5.1f} CPU s a search",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()
