@@ -35,7 +35,8 @@ class Race:
     """A finished race.
 
     Attributes:
-        fitness: (candidates,) standings from 0 to 1. Whoever lasted longer stands higher.
+        fitness: (candidates,) standings from 0 to 1. Whoever lasted longer stands higher, unless
+            it diverged.
         means: (candidates, tasks) mean scores, over the lives that each candidate got.
         runs: (candidates,) how many lives each got on each task.
     """
@@ -89,10 +90,10 @@ def race(
         merit = sum(ranks(task) for task in sums[contenders].T)
         standing[contenders] = standing.max() + merit
         places = max(math.ceil(len(contenders) / GROWTH), FEWEST_CONTENDERS)
-        contenders = contenders[best_first(standing[contenders])[:places]]
+        contenders = contenders[best_first(_diverged_last(standing, sums)[contenders])[:places]]
         contenders = np.union1d(contenders, np.fromiter(favourites, np.int64))
         done, lives = lives, lives * GROWTH
-    fitness = ranks(np.zeros(count) if all_alike else standing) / count
+    fitness = ranks(np.zeros(count) if all_alike else _diverged_last(standing, sums)) / count
     return Race(fitness, sums / runs[:, None], runs)
 
 
@@ -114,6 +115,10 @@ def score_all(
         answers = pool.map(functools.partial(_score, runner), jobs, compiled=runner.compiled)
         scores[:, task] = np.concatenate(answers).reshape(len(candidates), -1)
     return np.where(np.isnan(scores), -np.inf, scores)
+
+
+def _diverged_last(standing: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.float64]:
+    return standing - np.isneginf(sums).sum(axis=1) * (standing.max() + 1)
 
 
 def _score(runner: Scorer, job: tuple[Any, NDArray[np.int64]]) -> NDArray[np.float64]:

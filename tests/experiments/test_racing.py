@@ -53,6 +53,8 @@ def test_the_scale_of_a_task_does_not_matter():
 def test_a_diverged_candidate_stands_last_and_identical_ones_stand_level():
     runner = Scripted(lambda candidate, seed: np.nan if candidate == 7 else candidate)
     assert race(range(10), [runner], SEEDS, Workers(1)).fitness.argmin() == 7
+    late = Scripted(lambda candidate, seed: -np.inf if (candidate, seed) == (9, 20) else candidate)
+    assert race(range(10), [late, runner, runner], SEEDS, Workers(1)).fitness.argsort()[1] == 9
     alike = Scripted(lambda candidate, seed: seed)
     assert len(set(race(range(30), [alike], SEEDS, Workers(1)).fitness)) == 1
 

@@ -54,7 +54,7 @@ def test_processes_take_closures_outlive_a_killed_worker_and_show_a_traceback(tm
 
 
 @pytest.mark.parametrize(
-    "settings", [{"workers": 0}, {"workers": 10**6}, {"workers": 2, "scheduler": "127.0.0.1:1"}]
+    "settings", [{"workers": 0}, {"workers": 10**6}, {"workers": 2, "scheduler": object()}]
 )
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ValueError, match="workers"):
