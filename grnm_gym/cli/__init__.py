@@ -26,6 +26,7 @@ COMMANDS = [
     "spiking_evolve",
     "spiking_evaluate",
     "list_",
+    "sb3_evolve",
 ]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -1,0 +1,34 @@
+"""`grnm sb3-evolve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grnm_gym.cli.options import Seed
+
+
+def command(
+    out: Annotated[Path, typer.Option(help="A folder for the checkpoint, log and best.json.")],
+    generations: Annotated[int, typer.Option(help="Generations in all.")] = 20,
+    population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 20,
+    problems: Annotated[int, typer.Option(help="Random problems that judge a generation.")] = 24,
+    seed: Seed = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    workers: Annotated[int | None, typer.Option(help="Threads. [default: one a core]")] = None,
+) -> None:
+    """Evolve the default modulator for Stable-Baselines3 again."""
+    from grnm_gym.experiments.run_folder import BEST
+    from grnm_gym.experiments.sb3.evolve import evolve
+
+    evolve(
+        generations=generations,
+        population=population,
+        problems=problems,
+        seed=seed,
+        out=out,
+        resume=resume,
+        workers=workers,
+        progress=True,
+    )
+    print(out / BEST)

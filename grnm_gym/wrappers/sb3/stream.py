@@ -1,0 +1,51 @@
+"""What an SB3 model has just experienced. Only this file reads the callback's `locals`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
+
+from grnm_gym.wrappers.sb3 import probes
+
+
+class Stream:
+    """Reads each vector step as `Regulator.step_many` takes it.
+
+    Rewards are the env's own, whatever `VecNormalize` makes of them. TD errors are the
+    learner's, one step late, and cost nothing unless they are asked for.
+    """
+
+    def __init__(self, model: Any, td_errors: bool) -> None:
+        self._model, self._td_errors = model, td_errors
+        self._normaliser = model.get_vec_normalize_env()
+        self._on_policy = isinstance(model, OnPolicyAlgorithm)
+        # The last step's TD error, apart from the next state's value, and that value's weight.
+        self._known: np.ndarray | float = 0.0
+        self._discount: np.ndarray | float = 0.0
+
+    def read(self, scope: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
+        """Return the rewards, terminations, truncations and TD errors of the step just taken."""
+        rewards, ended, infos = scope["rewards"], scope["dones"], scope["infos"]
+        truncated = [info.get("TimeLimit.truncated", False) for info in infos]
+        terminated = [done and not cut for done, cut in zip(ended.tolist(), truncated, strict=True)]
+        td_errors = self._last_td_errors(scope, truncated) if self._td_errors else 0.0
+        if self._normaliser is not None:
+            rewards = self._normaliser.get_original_reward()
+        return rewards, terminated, truncated, td_errors
+
+    def _last_td_errors(self, scope: dict[str, Any], truncated: list[bool]) -> np.ndarray:
+        model = self._model
+        if self._on_policy:
+            values = predicted = scope["values"].cpu().numpy().ravel()
+        else:
+            values = probes.state_values(model, model._last_obs)
+            predicted = probes.action_values(model, model._last_obs, scope["buffer_actions"])
+        td_errors = self._known + self._discount * values
+        known = scope["rewards"] - predicted
+        for env in np.flatnonzero(truncated):
+            last = scope["infos"][env]["terminal_observation"]
+            known[env] += model.gamma * probes.state_values(model, last)[0]
+        self._known, self._discount = known, model.gamma * ~scope["dones"]
+        return td_errors
