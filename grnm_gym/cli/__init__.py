@@ -27,6 +27,7 @@ COMMANDS = [
     "spiking_evaluate",
     "list_",
     "sb3_evolve",
+    "sb3_compare",
 ]
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)

@@ -1,0 +1,27 @@
+"""`grnm sb3-compare`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grnm_gym.cli.options import AsJson
+from grnm_gym.cli.output import print_json
+
+
+def command(
+    out: Annotated[Path, typer.Option(help="Keeps each run, so the same command resumes.")],
+    modulator: Annotated[str, typer.Option(help="A shipped name or a .json path.")] = "sb3",
+    seeds: Annotated[int, typer.Option(help="Runs of each method in each case.")] = 10,
+    workers: Annotated[int | None, typer.Option(help="Processes. [default: one a core]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare a modulator with fixed learning rates, in real Stable-Baselines3 runs."""
+    from grnm_gym.experiments.sb3 import compare
+
+    scores = compare.run_trials(modulator, out, seeds, workers)
+    if as_json:
+        fields = (*compare.Trial._fields[:-1], "scores")
+        print_json([dict(zip(fields, (*k, v), strict=True)) for k, v in scores.items()])
+    else:
+        print(compare.summary(scores).markdown(), compare.details(scores).markdown(), sep="\n\n")
