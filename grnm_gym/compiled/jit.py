@@ -84,7 +84,8 @@ def on_stack(_: Any, record: Any) -> Any:
     """A private copy of a record. Nothing can alias it, so its fields may live in registers."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        copy = cgutils.alloca_once(builder, context.get_data_type(record))
+        with builder.goto_entry_block():  # Not `alloca_once`, which zeroes it byte by byte.
+            copy = builder.alloca(context.get_data_type(record))
         copy.align = 64
         cgutils.raw_memcpy(
             builder, copy, values[0], context.get_constant(numba.intp, record.size), 1
@@ -92,6 +93,16 @@ def on_stack(_: Any, record: Any) -> Any:
         return copy
 
     return record(record), emit
+
+
+@intrinsic
+def assign(_: Any, target: Any, source: Any) -> Any:
+    """Copy a record. Numba's own assignment takes LLVM minutes to compile for a large one."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        cgutils.raw_memcpy(builder, *values, context.get_constant(numba.intp, target.size), 1)
+
+    return (numba.none(target, source), emit) if target == source else None
 
 
 class HoldsKernels:

@@ -12,7 +12,7 @@ import numpy as np
 from grnm_gym.agents import td, traces
 from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.agents.traces import Table
-from grnm_gym.compiled.jit import on_stack, records
+from grnm_gym.compiled.jit import assign, on_stack, records
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
@@ -167,9 +167,11 @@ def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
         life, episode = working.life[0], working.episode[0]
         while plan.run < len(seeds) and steps < STEPS_PER_CALL:
             if plan.episode == 0:
-                working.state[0], working.learner[0] = fresh.state[0], fresh.learner[0]
-                working.readings[0] = fresh.readings[0]
-                working.life[0], working.episode[0] = fresh.life[0], fresh.episode[0]
+                assign(working.state[0], fresh.state[0])
+                assign(working.learner[0], fresh.learner[0])
+                assign(working.readings[0], fresh.readings[0])
+                assign(working.life[0], fresh.life[0])
+                assign(working.episode[0], fresh.episode[0])
                 working.learner[0].keeps = plan.keeps
                 seed_stream(working.state[0], seeds[plan.run], ENV_STREAM)
                 seed_stream(working.learner[0], seeds[plan.run], AGENT_STREAM)
@@ -224,12 +226,14 @@ def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
                 traces.decay(learner, table, readings, 0.0)  # so that `wipe` finds every cell
             else:
                 returns[plan.run, plan.episode], lengths[plan.run, plan.episode] = total, length
-            working.state[0], working.learner[0], working.readings[0] = state, learner, readings
+            assign(working.state[0], state)
+            assign(working.learner[0], learner)
+            assign(working.readings[0], readings)
             plan.episode += 1
             steps += length
             if diverged or plan.episode == returns.shape[1]:
                 plan.run, plan.episode = plan.run + 1, 0
-        plans[0] = plan
+        assign(plans[0], plan)
         return plan.run == len(seeds)
 
     return learning_loop

@@ -253,6 +253,37 @@ def familiarity(life: Record, episode: Record, readings: Record) -> float:
     return readings.visits / (readings.visits + 30)
 
 
+@signal(life=["lowest_reward", "highest_reward"])
+def reward_level(life: Record, episode: Record, readings: Record) -> float:
+    """This step's reward, from 0 at the lowest of the life so far to 1 at the highest."""
+    if life.steps == 1:
+        life.lowest_reward = life.highest_reward = episode.reward
+    life.lowest_reward = min(life.lowest_reward, episode.reward)
+    life.highest_reward = max(life.highest_reward, episode.reward)
+    return _share(episode.reward - life.lowest_reward, life.highest_reward - life.lowest_reward)
+
+
+@signal(TD_ERROR, life=["usual_error"])
+def news(life: Record, episode: Record, readings: Record) -> float:
+    """The last δ against the usual |δ|: toward 0 after bad news, and toward 1 after good."""
+    size = abs(readings.td_error)
+    life.usual_error = _toward(life.usual_error, size, 0.01)
+    return _share(readings.td_error + size + life.usual_error, 2 * (size + life.usual_error))
+
+
+@signal()
+def youth(life: Record, episode: Record, readings: Record) -> float:
+    """1 / (1 + episodes done): tells the first few episodes apart."""
+    return 1 / (1 + life.episodes)
+
+
+@signal(life=["previous_reward"])
+def reward_rise(life: Record, episode: Record, readings: Record) -> float:
+    """1 if this step's reward is above the last one's, 0 if below, and one half if the same."""
+    before, life.previous_reward = life.previous_reward, episode.reward
+    return 0.5 + 0.5 * (episode.reward > before) - 0.5 * (episode.reward < before)
+
+
 PAPER_SIGNALS = ("quality", "trace_mass", "episode_time")
 SCALE_FREE_SIGNALS = (
     "constant",
