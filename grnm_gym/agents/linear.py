@@ -7,19 +7,21 @@ import operator
 import secrets
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import gymnasium as gym
 import numpy as np
 
-from grnm_gym import checks
-from grnm_gym.agents import td, traces
+from grnm_gym import checks, files
+from grnm_gym.agents import saving, td, traces
 from grnm_gym.agents.features import Bounds, Features, encode
-from grnm_gym.agents.observations import Flat, flattener
+from grnm_gym.agents.observations import Flat, flattener, unbatched
 from grnm_gym.agents.traces import WIDTH, Table
-from grnm_gym.compiled.jit import HoldsKernels, kernel, records
+from grnm_gym.compiled.jit import HoldsKernels, kernel, on_stack, records
 from grnm_gym.compiled.readings import NORMS, PARAMETERS, READINGS, VISITS
 from grnm_gym.compiled.streams import AGENT_STREAM, stream_from
+
+_PREDICT_STREAM = ~AGENT_STREAM
 
 
 class LinearAgent(HoldsKernels):
@@ -71,6 +73,10 @@ class LinearAgent(HoldsKernels):
         accumulate: bool = False,
         alpha_bound: bool = False,
     ) -> None:
+        if not hasattr(self, "method"):
+            raise TypeError("LinearAgent is a base class; use Sarsa, QLearning or ExpectedSarsa")
+        if isinstance(env, gym.vector.VectorEnv) or not hasattr(env, "action_space"):
+            raise TypeError(f"an agent is built from one env, as gym.make gives, not from {env!r}")
         if not isinstance(env.action_space, gym.spaces.Discrete):
             raise TypeError(f"the action space must be Discrete, not {env.action_space}")
         self.observation_space, self.action_space = env.observation_space, env.action_space
@@ -97,11 +103,11 @@ class LinearAgent(HoldsKernels):
         self.learner["keeps"] = NORMS | VISITS  # cheap beside a Python call, so always on
         seed = secrets.randbits(64) if seed is None else checks.seed(seed)
         self.learner["stream"] = stream_from(seed, AGENT_STREAM)
+        self._predict_stream = np.array([stream_from(seed, _PREDICT_STREAM)], np.uint64)
         self.readings = records(READINGS)
         self.readings["weight_count"] = self.features.size * self._actions
 
         self.td_error = 0.0
-        self._encoded: Flat | None = None  # the observation that `learner.active` stands for
         self._trail_end: Flat | None = None  # where the last step of this episode led
         self._planned: int | None = None  # the action that `learn` chose there
 
@@ -109,10 +115,8 @@ class LinearAgent(HoldsKernels):
         """Return an ε-greedy action. Straight after `learn`, it is the one that `learn` chose."""
         here = self._flatten(observation)
         action, self._planned = self._planned, None
-        if action is None or here != self._encoded:
-            self._check_parameters()
-            action = self._act(*self._arrays, here, self.epsilon)
-            self._encoded = here
+        if action is None or here != self._trail_end:
+            action = self._act(*self._arrays, here, self._checked_epsilon())
         return action + self._first_action
 
     def learn(
@@ -133,7 +137,8 @@ class LinearAgent(HoldsKernels):
             ValueError: If an argument or a parameter is out of range. Nothing is learned.
             DivergenceError: If the values have grown without bound.
         """
-        here, there = self._flatten(observation), self._flatten(next_observation)
+        flatten = self._flatten
+        here, there = flatten(observation), flatten(next_observation)
         alpha, gamma, lam, epsilon = self.alpha, self.gamma, self.lam, self.epsilon
         try:
             index = operator.index(action) - self._first_action
@@ -151,8 +156,13 @@ class LinearAgent(HoldsKernels):
             self._check_parameters()
             checks.real("the reward", reward)
             raise ValueError(f"the action {action!r} is not in {self.action_space}")
+        learner, table, readings, coder, shares = self._arrays
         planned, self.td_error = self._learn(
-            *self._arrays,
+            learner,
+            table,
+            readings,
+            coder,
+            shares,
             (alpha, gamma, lam, epsilon),
             here,
             here == self._trail_end,
@@ -163,25 +173,66 @@ class LinearAgent(HoldsKernels):
             truncated,
         )
         if terminated or truncated:
-            self._encoded = self._trail_end = self._planned = None
+            self._trail_end = self._planned = None
         else:
-            self._encoded = self._trail_end = there
-            self._planned = planned
+            self._trail_end, self._planned = there, planned
         if not abs(self.td_error) < td.DIVERGED:
             raise checks.DivergenceError(
                 f"the learner has diverged (its TD error is {self.td_error:g}); lower alpha or lam"
             )
 
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+    ) -> tuple[Any, None]:
+        """Choose actions as a Stable-Baselines3 model does, with no effect on learning.
+
+        Args:
+            observation: One observation, or a batch such as a vector env gives.
+            state: Not used, since the policy has no memory.
+            episode_start: Likewise.
+            deterministic: Take the first of the best actions, instead of an ε-greedy one.
+
+        Returns:
+            An int, or for a batch an array of them; and None.
+        """
+        if deterministic:
+            chosen = self.values(observation).argmax(-1)
+        else:
+            chosen = self._appraise(observation, self._predict_stream, self._checked_epsilon())[1]
+        actions = chosen + self._first_action
+        return actions if np.ndim(actions) else int(actions), None
+
+    def values(self, observation: Any) -> np.ndarray:
+        """Q(observation, ·), shaped (actions,); or (observations, actions) for a batch."""
+        return self._appraise(observation, self._predict_stream.copy(), 0.0)[0]
+
+    def save(self, path: files.PathLike) -> None:
+        """Write the agent to a JSON file, atomically. It may be in the middle of an episode."""
+        saving.save(self, path)
+
+    @classmethod
+    def load(cls, path: files.PathLike) -> Self:
+        """Read a file that `save` wrote. The agent goes on exactly as the saved one would have.
+
+        `LinearAgent.load` reads any of the three learners. A damaged file raises `ValueError`.
+        """
+        classes = (Sarsa, QLearning, ExpectedSarsa) if cls is LinearAgent else (cls,)
+        return saving.load(path, {each.method: each for each in classes})
+
     @property
     def weights(self) -> np.ndarray:
         """A copy of the weights, shaped (features, actions)."""
-        stored, scaled = self._by_feature()
-        return stored + self.learner["credit"] * scaled
+        stored, scaled, _ = self._table_views()
+        return self._by_action(stored + self.learner["credit"] * scaled)
 
     @property
     def traces(self) -> np.ndarray:
         """A copy of the eligibility traces, shaped (features, actions)."""
-        return self._by_feature()[1] * self.learner["decay"]
+        return self._by_action(self._table_views()[1] * self.learner["decay"])
 
     def active_features(self, observation: Any) -> np.ndarray:
         """The rows of `weights` that an observation turns on."""
@@ -193,14 +244,34 @@ class LinearAgent(HoldsKernels):
     def __getstate__(self) -> dict[str, Any]:
         return {k: v for k, v in super().__getstate__().items() if k not in ("_flatten", "_arrays")}
 
-    def _by_feature(self) -> np.ndarray:
-        size, padded = self.features.size, self.learner["values"].size
-        cells = self.table.cells[: 2 * size * padded].reshape(size, -1, 2, WIDTH)
-        return cells.transpose(2, 0, 1, 3).reshape(2, size, padded)[..., : self._actions]
+    def _table_views(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """u, ê and the visits, each shaped (features, groups of actions, WIDTH)."""
+        size, count = self.features.size, self.features.size * self.learner["values"].size
+        cells = self.table.cells[: 2 * count].reshape(size, -1, 2, WIDTH)
+        return cells[:, :, 0], cells[:, :, 1], self.table.visits[:count].reshape(size, -1, WIDTH)
+
+    def _by_action(self, grouped: np.ndarray) -> np.ndarray:
+        return grouped.reshape(self.features.size, -1)[:, : self._actions]
+
+    def _appraise(
+        self, observation: Any, stream: np.ndarray, epsilon: float
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The values and an ε-greedy action, for one observation or each of a batch."""
+        batch = unbatched(self.observation_space, observation)
+        flat = [self._flatten(each) for each in ([observation] if batch is None else batch)]
+        rows = np.array(flat, np.float64).reshape(len(flat), len(self.features.axes))
+        values, actions = np.empty((len(rows), self._actions)), np.empty(len(rows), np.int64)
+        self._predict(*self._arrays, stream, epsilon, rows, values, actions)
+        return (values[0], actions[0]) if batch is None else (values, actions)
 
     def _check_parameters(self) -> None:
         for name in PARAMETERS:
             checks.real(name, getattr(self, name), 0, 1)
+
+    def _checked_epsilon(self) -> float:
+        epsilon = self.epsilon
+        plain = type(epsilon) is float and 0.0 <= epsilon <= 1.0
+        return epsilon if plain else checks.real("epsilon", epsilon, 0, 1)
 
     @property
     def _origin(self) -> Flat:
@@ -222,6 +293,11 @@ class LinearAgent(HoldsKernels):
     def _learn(self) -> Callable[..., tuple[int, float]]:
         step = (self._origin, True, 0, 0.0, self._origin, True, True)
         return kernel(_agent_learn, *self._arrays, (0.0,) * 4, *step)
+
+    @cached_property
+    def _predict(self) -> Callable[..., None]:
+        rows, actions = np.zeros((1, 1)), np.zeros(1, np.int64)
+        return kernel(_agent_predict, *self._arrays, self._predict_stream, 0.0, rows, rows, actions)
 
 
 class Sarsa(LinearAgent):
@@ -259,6 +335,29 @@ def _agent_act(
     return td.act(learner[0], table, readings[0], coder[0], shares, observation)
 
 
+def _agent_predict(
+    learners: np.ndarray,
+    table: Table,
+    readings: np.ndarray,
+    coders: np.ndarray,
+    shares: np.ndarray,
+    stream: np.ndarray,
+    epsilon: float,
+    observations: np.ndarray,
+    values: np.ndarray,
+    actions: np.ndarray,
+) -> None:
+    learner = on_stack(learners[0])  # a copy
+    learner.stream, learner.epsilon = stream[0], epsilon
+    for row in range(len(observations)):
+        encode(coders[0], shares, observations[row], learner.active)
+        td.appraise(learner, table, learner.active)
+        actions[row], _ = td.choose(learner)
+        for action in range(learner.actions):
+            values[row, action] = learner.values[action]
+    stream[0] = learner.stream
+
+
 def _agent_learn(
     learners: np.ndarray,
     table: Table,
@@ -276,7 +375,8 @@ def _agent_learn(
 ) -> tuple[int, float]:
     learner, readings, coder = learners[0], all_readings[0], coders[0]
     learner.alpha, learner.gamma, learner.lam, learner.epsilon = parameters
-    if not continues:
+    # Q(λ) kept its traces for the action that it chose. Any other may not be greedy.
+    if not continues or (learner.method == td.Q_LEARNING and action != learner.action):
         traces.decay(learner, table, readings, 0.0)
     encode(coder, shares, here, learner.active)
     learner.action = action

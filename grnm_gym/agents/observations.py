@@ -11,6 +11,7 @@ import numpy as np
 from gymnasium import spaces
 
 from grnm_gym import checks
+from grnm_gym.agents.spaces import limits_of
 
 Flat = tuple[float, ...]
 
@@ -43,6 +44,21 @@ def flattener(space: spaces.Space) -> Callable[[Any], Flat]:
     return _array_flattener(space)
 
 
+def unbatched(space: spaces.Space, observations: Any) -> list[Any] | None:
+    """The observations in a batch such as a vector env gives, or None if this is no batch."""
+    if not isinstance(space, spaces.Tuple | spaces.Dict):
+        return list(observations) if np.ndim(observations) > len(space.shape or ()) else None
+    try:
+        parts: Any = {key: unbatched(child, observations[key]) for key, child in _children(space)}
+    except (LookupError, TypeError):
+        raise _outside(observations, space) from None
+    if None in parts.values():
+        return None
+    if len(set(map(len, parts.values()))) > 1:
+        raise ValueError("the parts of this batch of observations differ in length")
+    return [dict(zip(parts, row, strict=True)) for row in zip(*parts.values(), strict=True)]
+
+
 def _children(space: spaces.Tuple | spaces.Dict) -> list[tuple[Any, spaces.Space]]:
     return list(space.items() if isinstance(space, spaces.Dict) else enumerate(space.spaces))
 
@@ -63,16 +79,15 @@ def _leaves(space: spaces.Space) -> Iterator[spaces.Space]:
 
 
 def _leaf_axes(leaf: Any) -> list[Axis]:
-    if isinstance(leaf, spaces.Box):
-        low, high = leaf.low, leaf.high
-    elif isinstance(leaf, spaces.MultiBinary):
-        low, high = np.zeros(leaf.shape), np.ones(leaf.shape)
-    else:
-        low = leaf.start
-        high = low + ((leaf.n if isinstance(leaf, spaces.Discrete) else leaf.nvec) - 1)
+    if isinstance(leaf, spaces.Discrete) and leaf.n > LARGEST_AXIS:
+        last = int(leaf.n) - 1
+        return [Axis(0, min(last // place, _DIGIT - 1), True) for place in _places(last)]
     discrete = not isinstance(leaf, spaces.Box)
-    pairs = zip(np.ravel(low), np.ravel(high), strict=True)
-    return [Axis(float(a), float(b), discrete) for a, b in pairs]
+    return [Axis(float(a), float(b), discrete) for a, b in zip(*limits_of(leaf), strict=True)]
+
+
+def _places(last: int) -> list[int]:
+    return [_DIGIT**power for power in range(4) if _DIGIT**power <= last]
 
 
 def _outside(observation: Any, space: spaces.Space) -> ValueError:
@@ -81,11 +96,12 @@ def _outside(observation: Any, space: spaces.Space) -> ValueError:
 
 def _discrete_flattener(space: spaces.Discrete) -> Callable[[Any], Flat]:
     low, high = int(space.start), int(space.start) + int(space.n)
+    places = _places(high - low - 1) if high - low > LARGEST_AXIS else None
 
     def flatten(observation: Any) -> Flat:
         try:
             if low <= (index := operator.index(observation)) < high:
-                return (index,)
+                return tuple((index - low) // p % _DIGIT for p in places) if places else (index,)
         except TypeError:
             pass
         raise _outside(observation, space)
@@ -100,18 +116,30 @@ def _array_flattener(space: spaces.Space) -> Callable[[Any], Flat]:
     def flatten(observation: Any) -> Flat:
         try:
             values = np.asarray(observation).ravel().tolist()
-            finite = math.isfinite(sum(values))
-        except (TypeError, ValueError):
+            finite = all(map(math.isfinite, values))
+        except (TypeError, ValueError, OverflowError):
             raise _outside(observation, space) from None
         if not finite:
             raise ValueError(f"the observation {observation!r} holds NaN or infinity")
-        if len(values) != size or (
-            discrete and not all(a.low <= v <= a.high for a, v in zip(axes, values, strict=True))
-        ):
+        if len(values) != size or (discrete and not all(map(_takes, axes, values))):
             raise _outside(observation, space)
         return tuple(values)
 
-    return flatten
+    def flatten_vector(observation: Any) -> Flat:
+        """The usual case, in a third of the time."""
+        try:
+            values = observation.tolist()
+            if len(values) == size and math.isfinite(sum(values)):
+                return tuple(values)
+        except (AttributeError, TypeError, OverflowError):
+            pass
+        return flatten(observation)
+
+    return flatten if discrete or space.shape != (size,) else flatten_vector
+
+
+def _takes(axis: Axis, value: float) -> bool:
+    return axis.low <= value <= axis.high and value == int(value)
 
 
 def _composite_flattener(space: spaces.Tuple | spaces.Dict) -> Callable[[Any], Flat]:
@@ -120,10 +148,12 @@ def _composite_flattener(space: spaces.Tuple | spaces.Dict) -> Callable[[Any], F
     def flatten(observation: Any) -> Flat:
         values: Flat = ()
         try:
-            for key, flatten_part in parts:
-                values += flatten_part(observation[key])
+            if len(observation) == len(parts):
+                for key, flatten_part in parts:
+                    values += flatten_part(observation[key])
+                return values
         except (LookupError, TypeError):
-            raise _outside(observation, space) from None
-        return values
+            pass
+        raise _outside(observation, space)
 
     return flatten

@@ -1,0 +1,276 @@
+"""The constant-time learners against the textbook's dense ones."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import grnm_gym as grnm
+
+LEARNERS = [grnm.Sarsa, grnm.QLearning, grnm.ExpectedSarsa]
+every_learner = pytest.mark.parametrize("learner", LEARNERS)
+SQUARE = spaces.Box(0, 1, (2,))
+
+
+class Dense:
+    """Sutton and Barto's linear TD(λ) control, with every trace decayed on every step."""
+
+    def __init__(self, shape, learner, accumulate=False, alpha_bound=False):
+        self.w, self.e = np.zeros(shape), np.zeros(shape)
+        self.learner, self.accumulate, self.bound = learner, accumulate, float(alpha_bound)
+
+    def learn(self, parameters, here, action, reward, there, then, greedy, terminated, truncated):
+        alpha, gamma, lam, epsilon = parameters
+        q = self.w[there].sum(0)
+        target = {
+            grnm.Sarsa: q[then],
+            grnm.QLearning: q.max(),
+            grnm.ExpectedSarsa: (1 - epsilon) * q.max() + epsilon * q.mean(),
+        }[self.learner]
+        delta = reward + (0 if terminated else gamma * target) - self.w[here, action].sum()
+        self.e *= gamma * lam
+        self.e[here, action] = 1 + self.accumulate * self.e[here, action]
+        step = alpha / len(here)
+        if self.bound:
+            ahead = 0 if terminated else gamma * self.e[there, then].sum()
+            product = abs(ahead - self.e[here, action].sum())
+            step = self.bound = min(self.bound, 1 / product if product else 1)
+        self.w += step * delta * self.e
+        if terminated or truncated or (self.learner is grnm.QLearning and not greedy):
+            self.e[:] = 0
+        return delta
+
+
+def follow(agent, dense, walk, rewards, most_alpha=1.0, ends=0.001):
+    """Feed both the same transitions, under parameters that jump about and often hit 0 or 1."""
+    rng = np.random.default_rng(0)
+    state, parameters = walk(), np.ones(4)
+    for step, reward in enumerate(rewards):
+        if step % 400 < 200:  # then they hold still, so that traces grow long or die out
+            parameters = np.clip(rng.uniform(-0.2, 1.5, 4) - [0.2, 0, 0, 0.7], 0, 1)
+            parameters[0] *= most_alpha
+        agent.alpha, agent.gamma, agent.lam, agent.epsilon = parameters.tolist()
+        action, following = agent.act(state), walk()
+        terminated, truncated = rng.random(2) < ends
+        q = agent.values(following)  # rounding decides ties, so the agent says what is greedy
+        agent.learn(state, action, reward, following, terminated, truncated)
+        then = agent.learner["action"].item()
+        here, there = agent.active_features(state), agent.active_features(following)
+        ending = (q[then] == q.max(), terminated, truncated)
+        yield dense.learn(parameters, here, action, reward, there, then, *ending)
+        state = walk() if terminated or truncated else following
+
+
+def wander(space):
+    """Observations that mostly lie near the last one."""
+    rng, place = np.random.default_rng(1), np.zeros(2)
+
+    def walk():
+        place[:] = (place + rng.normal(0, 0.06, 2)) % 1
+        return int(place[0] * space.n) if isinstance(space, spaces.Discrete) else place.copy()
+
+    return walk
+
+
+SETUPS = {
+    "table": (spaces.Discrete(30), 4, {}),
+    "table, five actions": (spaces.Discrete(30), 5, {}),
+    "tiles": (SQUARE, 3, {"tiles": 5}),
+    "hashed tiles": (SQUARE, 3, {"table_size": 80}),
+    "tiles and bias": (SQUARE, 3, {"tilings": 9, "tiles": 4, "bias": True}),
+    "accumulating": (SQUARE, 3, {"tiles": 5, "accumulate": True}),
+    "AlphaBound": (SQUARE, 3, {"tiles": 5, "alpha_bound": True}),
+}
+
+
+@every_learner
+@pytest.mark.parametrize("setup", SETUPS)
+def test_it_equals_the_dense_learner_under_any_parameters(env_with, learner, setup):
+    space, actions, settings = SETUPS[setup]
+    agent = learner(env_with(space, actions), 0, **settings)
+    kinds = {key: settings[key] for key in ("accumulate", "alpha_bound") if key in settings}
+    dense = Dense(agent.weights.shape, learner, **kinds)
+    rewards = np.random.default_rng(2).normal(size=2400)
+    most_alpha = 0.05 if "accumulate" in settings else 1.0
+    for step, delta in enumerate(follow(agent, dense, wander(space), rewards, most_alpha)):
+        size = 1 + np.abs(dense.w).max()
+        assert abs(agent.td_error - delta) < 1e-6 * size
+        if step % 50 == 49:
+            w, e = dense.w.ravel(), dense.e.ravel()
+            assert np.abs(agent.weights - dense.w).max() < 1e-6 * size
+            assert np.abs(agent.traces - dense.e).max() < 1e-7
+            norms = agent.readings[["w_dot_w", "w_dot_e", "e_dot_e", "trace_sum"]].item()
+            assert norms == pytest.approx((w @ w, w @ e, e @ e, e.sum()), rel=1e-5, abs=1e-5)
+    assert np.count_nonzero(dense.w) > dense.w.size / 2
+
+
+def test_it_does_not_drift_over_one_very_long_episode(env_with):
+    space = spaces.Discrete(30)
+    agent = grnm.Sarsa(env_with(space, 4), 0)
+    dense, rewards = Dense((30, 4), grnm.Sarsa), np.random.default_rng(2).normal(size=10_000)
+    for _ in follow(agent, dense, wander(space), rewards, most_alpha=0.3, ends=0):
+        pass
+    np.testing.assert_allclose(agent.weights, dense.w, atol=1e-6)
+    assert agent.readings["w_dot_w"] == pytest.approx((dense.w**2).sum(), rel=1e-6)
+
+
+def test_small_updates_survive_a_huge_one(env_with):
+    agent = grnm.Sarsa(env_with(spaces.Discrete(60), 1), 0, alpha=0.5, gamma=1, lam=0.5)
+    dense = Dense((60, 1), grnm.Sarsa)
+    for state, reward in enumerate([1e6] + [1e-3] * 50):
+        agent.learn(state, 0, reward, state + 1, False, False)
+        dense.learn((0.5, 1, 0.5, 0), [state], 0, reward, [state + 1], 0, True, False, False)
+    np.testing.assert_allclose(agent.weights, dense.w, rtol=1e-4)
+
+
+def test_a_sparse_reward_reaches_far_back_at_small_lambda(env_with):
+    agent = grnm.Sarsa(env_with(spaces.Discrete(61), 1), 0, alpha=0.5, gamma=0.9, lam=0.1)
+    for state in range(60):
+        agent.learn(state, 0, float(state == 59), state + 1, state == 59, False)
+    np.testing.assert_allclose(agent.weights[:60, 0], 0.5 * 0.09 ** np.arange(59, -1, -1))
+
+
+def test_it_keeps_the_dense_score_on_the_sparse_maze_at_small_lambda():
+    parameters = (0.5, 0.9, 0.1, 0.1)
+
+    class Textbook:
+        def __init__(self, env, seed):
+            self.dense = Dense((env.observation_space.n, 4), grnm.Sarsa)
+            self.rng, self.planned = np.random.default_rng(seed), None
+
+        def act(self, state):
+            action, self.planned = self.planned, None
+            if action is None:
+                q, explore = self.dense.w[state], self.rng.random() < parameters[3]
+                choices = np.flatnonzero(explore | (q == q.max()))
+                action = choices[self.rng.integers(len(choices))]
+            return action
+
+        def learn(self, state, action, reward, following, *ends):
+            then = self.act(following)
+            self.dense.learn(parameters, [state], action, reward, [following], then, True, *ends)
+            self.planned = None if any(ends) else then
+
+    def later_lengths(result):  # the first episode is a random walk, and mostly noise
+        return result.lengths[:, 1:].mean(1)
+
+    ours = later_lengths(grnm.evaluate("grnm/Maze-v0", grnm.Fixed(*parameters), runs=1000))
+    dense = later_lengths(grnm.evaluate("grnm/Maze-v0", agent=Textbook, runs=40, workers=1))
+    # Dropping faint traces would cost 13 steps an episode.
+    assert abs(ours.mean() - dense.mean()) < 3 * dense.std() / len(dense) ** 0.5 < 6
+
+
+@every_learner
+def test_truncation_bootstraps_and_termination_does_not(env_with, learner):
+    def value_after(terminated, truncated):
+        agent = learner(env_with(spaces.Discrete(2), 1), 0, alpha=1, gamma=0.5)
+        agent.learn(1, 0, 10.0, 1, True, False)
+        agent.learn(0, 0, 1.0, 1, terminated, truncated)
+        assert agent.traces.any() == (not terminated and not truncated)
+        return round(agent.values(0).item(), 9)
+
+    assert value_after(False, False) == value_after(False, True) == 6
+    assert value_after(True, False) == value_after(True, True) == 1
+
+
+def test_traces_do_not_cross_an_unannounced_reset(env_with):
+    agent = grnm.Sarsa(env_with(spaces.Discrete(4), 1), 0, alpha=1)
+    agent.learn(0, 0, 0.0, 1, False, False)
+    agent.learn(2, 0, 1.0, 3, False, False)
+    assert agent.weights[:, 0] == pytest.approx([0, 0, 1, 0])
+
+
+def test_q_learning_cuts_its_traces_when_another_policy_acts(env_with):
+    agent = grnm.QLearning(env_with(spaces.Discrete(3), 2), 0, alpha=1, gamma=1, epsilon=0)
+    agent.learn(1, 0, 1.0, 2, True, False)
+    agent.learn(0, 0, 0.0, 1, False, False)
+    agent.learn(1, 1, -100.0, 2, True, False)  # the greedy action was 0
+    assert agent.values(0) == pytest.approx([1, 0])
+
+
+def test_act_returns_the_action_that_learn_used(env_with):
+    agent = grnm.Sarsa(env_with(spaces.Discrete(2), 4), 0, alpha=1, gamma=1, epsilon=1)
+    for action in range(4):
+        agent.learn(1, action, float(action), 1, True, False)
+    agent.alpha = 0
+    for _ in range(30):
+        agent.learn(0, 0, 0.0, 1, False, False)
+        assert agent.act(1) == pytest.approx(agent.td_error)
+
+
+@pytest.mark.parametrize(
+    ("epsilon", "shares"), [(0, [0, 0.5, 0, 0, 0.5]), (0.5, [0.1, 0.35, 0.1, 0.1, 0.35])]
+)
+def test_it_is_epsilon_greedy_and_breaks_ties_at_random(env_with, epsilon, shares):
+    env = env_with(spaces.Discrete(1), spaces.Discrete(5, start=-2))
+    agent = grnm.Sarsa(env, 0, alpha=1, epsilon=epsilon)
+    for action, reward in zip(range(-2, 3), [-3.0, -1.0, -2.0, -3.0, -1.0], strict=True):
+        agent.learn(0, action, reward, 0, True, False)
+    for actions in ([agent.act(0) for _ in range(4000)], agent.predict(np.zeros(4000, int))[0]):
+        np.testing.assert_allclose(np.bincount(np.add(actions, 2)) / 4000, shares, atol=0.025)
+
+
+def test_one_seed_gives_one_life():
+    def lengths(seed):
+        env = gym.make("grnm/Maze-v0")
+        return grnm.train(grnm.Sarsa(env, seed), env, 3, seed=0).lengths.tolist()
+
+    assert lengths(1) == lengths(1) != lengths(2)
+    assert lengths(None) != lengths(None)
+
+
+GOOD = {"observation": (0.5, 0.5), "action": 0, "reward": 1.0, "next_observation": (0.6, 0.5)}
+
+
+@pytest.mark.parametrize(
+    ("change", "cause"),
+    [
+        ({"action": 3}, "action 3 is not in"),
+        ({"action": -1}, "action -1 is not in"),
+        ({"action": 1.0}, "action 1.0 is not in"),
+        ({"reward": float("nan")}, "reward must be finite"),
+        ({"reward": None}, "reward must be a number"),
+        ({"observation": np.array([np.nan, 0])}, "NaN"),
+        ({"next_observation": np.array([0, np.inf])}, "infinity"),
+        ({"observation": np.zeros(3)}, "does not fit"),
+        ({"observation": np.zeros((2, 2))}, "does not fit"),
+        ({"observation": (np.zeros(2), {})}, "does not fit"),
+        ({"observation": np.array(["a", "b"])}, "does not fit"),
+        ({"alpha": 1.5}, "alpha must be between 0 and 1"),
+        ({"gamma": float("nan")}, "gamma must be finite"),
+        ({"lam": -0.1}, "lam must be between"),
+        ({"epsilon": "0.1"}, "epsilon must be a number"),
+    ],
+)
+def test_a_bad_step_is_named_and_nothing_is_learned(env_with, change, cause):
+    agent = grnm.Sarsa(env_with(SQUARE), 0)
+    vars(agent).update({key: value for key, value in change.items() if key not in GOOD})
+    step = {key: change.get(key, value) for key, value in GOOD.items()}
+    with pytest.raises((ValueError, TypeError), match=cause):
+        agent.learn(**step, terminated=False, truncated=False)
+    assert not agent.weights.any()
+
+
+def test_bad_settings_are_named(env_with):
+    with pytest.raises(ValueError, match="gamma must be between 0 and 1"):
+        grnm.Sarsa(env_with(SQUARE), gamma=1.01)
+    with pytest.raises(ValueError, match="no effect with alpha_bound"):
+        grnm.Sarsa(env_with(SQUARE), alpha=0.1, alpha_bound=True)
+    with pytest.raises(TypeError, match="action space must be Discrete"):
+        grnm.Sarsa(gym.make("Pendulum-v1"))
+    with pytest.raises(TypeError, match="one env"):
+        grnm.Sarsa("grnm/Maze-v0")
+    with pytest.raises(TypeError, match="base class"):
+        grnm.LinearAgent(env_with(SQUARE))
+    agent = grnm.Sarsa(env_with(SQUARE))
+    agent.epsilon = 2.0
+    for choose in (agent.act, agent.predict):
+        with pytest.raises(ValueError, match="epsilon must be between"):
+            choose((0, 0))
+
+
+def test_divergence_is_reported():
+    env = gym.make("grnm/MountainCar-v0")
+    agent = grnm.Sarsa(env, 0, alpha=1, gamma=1, lam=1, accumulate=True)
+    with pytest.raises(grnm.DivergenceError, match="lower alpha"):
+        grnm.train(agent, env, 25, seed=0)
