@@ -1,7 +1,8 @@
 """Our three learners on six of Gymnasium's tasks: `python -m benchmarks.gymnasium_tasks`.
 
-The settings are round numbers, the same for all three learners, and not tuned. Each figure is
-the mean return in the last tenth of a life, exploration included, with its 95% interval.
+The settings are round numbers that served SARSA in a few lives on seed 0, and are the same for
+all three learners. Each figure is the mean return in the last tenth of a life, exploration
+included, with its 95% interval.
 """
 
 from __future__ import annotations
@@ -24,11 +25,11 @@ def _task(name: str, episodes: int, **settings: Any) -> grnm.Task:
 
 _POLE = {0: (-2.4, 2.4), 1: (-3, 3), 2: (-0.21, 0.21), 3: (-3.5, 3.5)}
 TASKS = {
-    "CartPole": _task("CartPole", 300, alpha=0.1, epsilon=0.05, bounds=_POLE),
+    "CartPole": _task("CartPole", 300, bounds=_POLE),
     "Acrobot": _task("Acrobot", 100, alpha=0.2, epsilon=0.0),
     "Taxi": _task("Taxi", 2000, alpha=0.3, lam=0.5, epsilon=0.02),
     "CliffWalking": _task("CliffWalking", 200, alpha=0.3, lam=0.5, epsilon=0.01),
-    "FrozenLake": _task("FrozenLake", 2000, alpha=0.1, lam=0.5, epsilon=0.05),
+    "FrozenLake": _task("FrozenLake", 2000, alpha=0.2, lam=0.0),
     "Blackjack": _task("Blackjack", 20_000, alpha=0.02, gamma=1.0),
 }
 
@@ -49,6 +50,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=10)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--workers", type=int)
     options = vars(parser.parse_args())
     learners, rows = (grnm.Sarsa, grnm.QLearning, grnm.ExpectedSarsa), []
     for name, task in TASKS.items():

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import uuid
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -71,9 +72,16 @@ def as_document(kind: str, version: int, body: Any) -> dict[str, Any]:
     return {"format": f"grnm-{kind}", "version": version, **msgspec.to_builtins(body)}
 
 
-def as_json(kind: str, version: int, body: Any) -> dict[str, Any]:
-    """Return what `write_document` would write, as `json.load` would read it."""
-    return msgspec.json.decode(msgspec.json.encode(as_document(kind, version, body)))
+def as_json(value: Any, describe: Callable[[Any], Any] = str) -> Any:
+    """Return `value` as `json.load` would give it back, with None for what is not finite.
+
+    NumPy's values become lists and numbers. Anything else that JSON lacks goes to `describe`.
+    """
+
+    def convert(part: Any) -> Any:
+        return part.tolist() if hasattr(type(part), "tolist") else describe(part)
+
+    return msgspec.json.decode(msgspec.json.encode(value, enc_hook=convert))
 
 
 def write_document(path: PathLike, kind: str, version: int, body: Any, indent: int = 2) -> None:

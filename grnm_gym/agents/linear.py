@@ -108,13 +108,14 @@ class LinearAgent(HoldsKernels):
         self.readings["weight_count"] = self.features.size * self._actions
 
         self.td_error = 0.0
+        self._acted_on: tuple[Any, Flat] | None = None  # the last observation given to `act`
         self._trail_end: Flat | None = None  # where the last step of this episode led
         self._planned: int | None = None  # the action that `learn` chose there
 
     def act(self, observation: Any) -> int:
         """Return an ε-greedy action. Straight after `learn`, it is the one that `learn` chose."""
         here = self._flatten(observation)
-        action, self._planned = self._planned, None
+        action, self._planned, self._acted_on = self._planned, None, (observation, here)
         if action is None or here != self._trail_end:
             action = self._act(*self._arrays, here, self._checked_epsilon())
         return action + self._first_action
@@ -137,8 +138,10 @@ class LinearAgent(HoldsKernels):
             ValueError: If an argument or a parameter is out of range. Nothing is learned.
             DivergenceError: If the values have grown without bound.
         """
-        flatten = self._flatten
-        here, there = flatten(observation), flatten(next_observation)
+        seen, self._acted_on = self._acted_on, None
+        # What `act` saw saves time, and is right even if the env has since reused the array.
+        here = seen[1] if seen and seen[0] is observation else self._flatten(observation)
+        there = self._flatten(next_observation)
         alpha, gamma, lam, epsilon = self.alpha, self.gamma, self.lam, self.epsilon
         try:
             index = operator.index(action) - self._first_action

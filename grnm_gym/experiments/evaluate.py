@@ -47,8 +47,8 @@ def evaluate(
         workers: Threads for compiled tasks, processes for others. One per core by default.
         scheduler: A Dask scheduler's address, to use instead.
         **settings: The agent's, such as `epsilon` or `bias`; and the wrapper's `attributes`,
-            `starts`, `custom_signals` and `td_error`. Setting what the modulator drives is an
-            error.
+            `starts`, `custom_signals`, `td_error` and `t_max`. Setting what the modulator
+            drives is an error.
     """
     seeds_wanted = checks.whole("runs", runs, high=checks.MAX_RESULT_EPISODES)
     checks.whole("greedy_episodes", greedy_episodes, 0)

@@ -6,8 +6,9 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-import msgspec
 import numpy as np
+
+from grnm_gym import files
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -51,8 +52,7 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON values, with None for what is not finite."""
-        fields = {"mean": self.mean, "diverged": self.diverged, **vars(self)}
-        return msgspec.json.decode(msgspec.json.encode(fields, enc_hook=np.ndarray.tolist))
+        return files.as_json({"mean": self.mean, "diverged": self.diverged, **vars(self)})
 
     def __repr__(self) -> str:
         return (

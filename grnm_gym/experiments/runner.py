@@ -11,10 +11,9 @@ from functools import cached_property
 from typing import Any
 
 import gymnasium as gym
-import msgspec
 import numpy as np
 
-from grnm_gym import checks
+from grnm_gym import checks, files
 from grnm_gym.agents.linear import ExpectedSarsa, LinearAgent, QLearning, Sarsa
 from grnm_gym.agents.observations import LARGEST_AXIS
 from grnm_gym.agents.training import layers, run_episode
@@ -52,7 +51,7 @@ class Runner:
         run: Instead of a task and an agent, a function `(modulator, seed) -> score`.
         episodes: Overrides the task's.
         **settings: Keyword arguments for the agent, and the wrapper's `attributes`, `starts`,
-            `custom_signals` and `td_error`.
+            `custom_signals`, `td_error` and `t_max`.
 
     Attributes:
         name: The task's, or the run function's.
@@ -71,12 +70,11 @@ class Runner:
         self.run, self.agent = run, agent or Sarsa
         self.task: Task | None = None
         self.compiled = False
-        given = {name: settings.pop(name, None) for name in _WRAPPER_SETTINGS}
-        self.wrapper_settings = {k: v for k, v in given.items() if v is not None}
-        self.settings = settings
+        overrides = {"episodes": episodes, "t_max": settings.pop("t_max", None)}
+        self.settings: dict[str, Any] = {}
+        self.wrapper_settings: dict[str, Any] = {}
         if run is not None:
-            others = {"task": task, "agent": agent, "episodes": episodes}
-            for name, value in (others | settings | self.wrapper_settings).items():
+            for name, value in {"task": task, "agent": agent, **overrides, **settings}.items():
                 if value is not None:
                     raise ValueError(f"{name} has no effect with run=, which runs its own life")
             if not callable(run):
@@ -86,11 +84,13 @@ class Runner:
         if not callable(self.agent):
             raise TypeError(f"agent must be a function (env, seed) -> a new agent, not {agent!r}")
         task = as_task(task)  # type: ignore[arg-type]
-        if episodes is not None:
-            task = dataclasses.replace(task, episodes=episodes)
+        task = dataclasses.replace(task, **{k: v for k, v in overrides.items() if v is not None})
         for name in task.agent_settings.keys() & settings.keys():
             raise ValueError(f"{name} is set both here and in the task's agent_settings")
         self.settings = {**task.agent_settings, **settings}
+        for name in _WRAPPER_SETTINGS:
+            if (value := self.settings.pop(name, None)) is not None:
+                self.wrapper_settings[name] = value
         if self.agent in _OUR_AGENTS:
             for name in self.settings:
                 checks.one_of("setting", name, [*_OUR_SETTINGS, *_WRAPPER_SETTINGS])
@@ -111,7 +111,7 @@ class Runner:
             **self.settings,
             **self.wrapper_settings,
         }
-        return msgspec.json.decode(msgspec.json.encode(described, enc_hook=_described))
+        return files.as_json(described, _described)
 
     def prepare(self, candidate: Candidate, alone: bool = False) -> None:
         """Raise if the candidate cannot run here, and compile what it needs.
@@ -122,6 +122,8 @@ class Runner:
             return
         with self.task.make() as env:
             wrapped = self._wrapped(self.task, env, candidate, 0, alone)
+            if self.agent(env, 1, **self.settings) is wrapped.agent:
+                raise ValueError("agent= must build a new agent for each life, not return the same")
         outputs = {output.name: output for output in getattr(candidate, "outputs", ())}
         foreign = not isinstance(wrapped.agent, LinearAgent)
         for name in wrapped.driven:
@@ -275,8 +277,6 @@ def check_result_size(runs: int, episodes: int) -> None:
 
 
 def _described(value: Any) -> Any:
-    if isinstance(value, np.ndarray | np.generic):
-        return value.tolist()
     if isinstance(value, Mapping):
         return dict(value)
     return name_of(value) if callable(value) else str(value)

@@ -82,7 +82,8 @@ class Modulator:
                 f"the genome has {len(genome.outputs)} output proteins, and needs "
                 f"{len(outputs) + 1}: a normaliser, then {', '.join(o.name for o in outputs)}"
             )
-        values = (genome, signals, outputs, dict(provenance or {}), name)
+        history = files.as_json(dict(provenance)) if provenance else {}
+        values = (genome, signals, outputs, history, name)
         vars(self).update(zip(self.__dataclass_fields__, values, strict=True))
 
     @cached_property
@@ -96,7 +97,7 @@ class Modulator:
 
     def to_dict(self) -> dict[str, Any]:
         """What `save` writes, as plain JSON values."""
-        return files.as_json(FORMAT, VERSION, self._body())
+        return files.as_json(files.as_document(FORMAT, VERSION, self._body()))
 
     @classmethod
     def from_dict(cls, document: Mapping[str, Any]) -> Modulator:

@@ -9,7 +9,7 @@ from typing import Any
 import msgspec
 
 from grnm_gym import checks
-from grnm_gym.files import PathLike, as_json, parse_document
+from grnm_gym.files import PathLike, as_document, as_json, parse_document
 from grnm_gym.grn.baselines import Decay, Fixed, LinearMap
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output
@@ -56,8 +56,8 @@ def as_plain(candidate: Candidate) -> dict[str, Any]:
         return {key: value for key, value in candidate.to_dict().items() if key != "provenance"}
     if isinstance(candidate, LinearMap):
         body = _LinearMap(candidate.matrix.tolist(), candidate.signals, candidate.outputs)
-        return as_json("linear-map", 1, body)
-    return as_json("fixed" if isinstance(candidate, Fixed) else "decay", 1, candidate)
+        return as_json(as_document("linear-map", 1, body))
+    return as_json(as_document("fixed" if isinstance(candidate, Fixed) else "decay", 1, candidate))
 
 
 def is_shipped(candidate: Candidate) -> bool:

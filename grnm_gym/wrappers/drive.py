@@ -130,7 +130,7 @@ class Drive:
         body = _State(
             as_plain(self.modulator), self._envs, self.starts, values, self.source.state()
         )
-        return files.as_json(FORMAT, VERSION, body)
+        return files.as_json(files.as_document(FORMAT, VERSION, body))
 
     def restore(self, document: Any) -> None:
         """Go back to what `state` gave. If that does not fit, raise and change nothing."""

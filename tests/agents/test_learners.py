@@ -180,6 +180,14 @@ def test_traces_do_not_cross_an_unannounced_reset(env_with):
     assert agent.weights[:, 0] == pytest.approx([0, 0, 1, 0])
 
 
+def test_an_env_may_reuse_its_observation_array(env_with):
+    agent, shared = grnm.Sarsa(env_with(SQUARE), 0, alpha=1), np.zeros(2)
+    action = agent.act(shared)
+    shared[:] = 1
+    agent.learn(shared, action, 1.0, shared, True, False)
+    assert (agent.values((0, 0)).max(), agent.values((1, 1)).max()) == pytest.approx((1, 0))
+
+
 def test_q_learning_cuts_its_traces_when_another_policy_acts(env_with):
     agent = grnm.QLearning(env_with(spaces.Discrete(3), 2), 0, alpha=1, gamma=1, epsilon=0)
     agent.learn(1, 0, 1.0, 2, True, False)

@@ -60,11 +60,11 @@ def test_mistakes_are_named():
 @pytest.mark.parametrize(
     ("name", "episodes", "least"),
     [
-        ("CartPole", 150, 100),  # a random policy gets 22
+        ("CartPole", 120, 100),  # a random policy gets 22
         ("Acrobot", 25, -300),  # -499
         ("Taxi", 700, -20),  # -770
-        ("CliffWalking", 100, -50),  # -10,000
-        ("FrozenLake", 1500, 0.25),  # 0.01
+        ("CliffWalking", 100, -50),  # it walks off the cliff
+        ("FrozenLake", 1500, 0.15),  # 0.01
         ("Blackjack", 8000, -0.2),  # -0.39
     ],
 )

@@ -1,0 +1,168 @@
+"""Every built-in signal against its definition, worked out from the whole history of a life."""
+
+import math
+from collections import Counter
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import grnm_gym as grnm
+from grnm_gym.grn.signals import PAPER_SIGNALS, SIGNALS
+
+T_MAX = 30
+
+
+def share(part, whole):
+    return part / whole if whole > 0 else 0.5
+
+
+def smoothed(values):
+    return np.average(values[-25:], weights=range(1, min(len(values), 25) + 1))
+
+
+def fading(values, rate):
+    """An exponential mean that starts from 0."""
+    return rate * np.dot(values, (1 - rate) ** np.arange(len(values))[::-1])
+
+
+def running(values, rate, first=0.0):
+    """The plain mean at first, and later an exponential one."""
+    mean = first
+    for count, value in enumerate(values, 1):
+        mean += max(rate, 1 / count) * (value - mean)
+    return mean
+
+
+def signed_share(values, rate):
+    return share(fading(np.maximum(values, 0), rate), fading(np.abs(values), rate))
+
+
+class Diary:
+    """All that has happened, with each step noted after the env's move and before the update."""
+
+    def __init__(self):
+        self.rewards, self.errors, self.visits = [], [], Counter()
+        self.returns, self.lengths, self.terminated = [], [], []
+        self.qualities, self.masses = [], []
+
+    def note_step(self, agent, observation, action, reward):
+        w, e = agent.weights, agent.traces
+        self.rewards.append(reward)
+        self.errors.append(agent.td_error)
+        alignment = (w * e).sum() / max((w * w).sum() * (e * e).sum(), 1e-5)
+        self.qualities.append(max(0, 1 + 1000 * alignment))
+        self.masses.append(e.mean())
+        active = agent.active_features(observation)
+        self.visits_here = np.mean([self.visits[feature, action] for feature in active])
+        self.trace_here = e[active, action].mean()
+        self.visits.update((feature, action) for feature in active)
+
+    def note_end(self, terminated):
+        self.lengths.append(len(self.masses))
+        self.returns.append(sum(self.rewards[-len(self.masses) :]))
+        self.terminated.append(terminated)
+        self.qualities, self.masses = [], []
+
+    def signals(self):
+        t, steps, done = len(self.masses), len(self.rewards), len(self.returns)
+        rewards, errors, returns = np.array(self.rewards), np.array(self.errors), self.returns
+        length = running(self.lengths, 0.2, first=100)
+        fast, slow = (fading(abs(errors), rate) for rate in (0.04, 0.001))
+        recent, usual = running(returns, 0.3), running(returns, 0.1)
+        gaps = [abs(returns[n] - running(returns[:n], 0.1)) if n else 0 for n in range(done)]
+        spread, span = running(gaps, 0.1), np.ptp(returns or [0])
+        size = abs(rewards[-1]) + 3 * running(abs(rewards), 0.002)
+        lasting = fading(abs(errors), 0.005)
+        return {
+            "quality": smoothed(self.qualities),
+            "trace_mass": 1 - (50 * smoothed(self.masses)) ** 2,
+            "episode_time": 1 - math.exp(-((t / T_MAX) ** 2)),
+            "constant": 1,
+            "experience": done / (done + 10),
+            "lateness": t / (t + length),
+            "surprise": share(fast, fast + slow),
+            "error_sign": signed_share(errors, 0.01),
+            "novelty": 1 / math.sqrt(1 + self.visits_here),
+            "revisit": self.trace_here,
+            "reward_sign": signed_share(rewards, 0.001),
+            "maturity": math.log(1 + done, 1001),
+            "age": steps / (steps + 3000),
+            "horizon": length / (length + 50),
+            "finishing": running(self.terminated, 0.2),
+            "improvement": share(recent - usual + spread, 2 * spread),
+            "standing": (recent - min(returns)) / span if span else 0,
+            "volatility": 2 * spread / span if span else 0,
+            "reward_density": running(rewards != 0, 0.002),
+            "windfall": share(rewards[-1] + size, 2 * size),
+            "persistence": signed_share(errors[1:] * errors[:-1], 0.005),
+            "misfit": share(lasting, lasting + fading(abs(rewards), 0.005)),
+            "familiarity": self.visits_here / (self.visits_here + 30),
+        }
+
+
+class Eventful(gym.Wrapper):
+    """Mountain Car with rewards of both signs and of none, and episodes that end either way."""
+
+    def __init__(self, scale):
+        super().__init__(gym.make("grnm/MountainCar-v0", max_episode_steps=60))
+        self.rng, self.scale = np.random.default_rng(0), scale
+
+    def step(self, action):
+        observation, _, _, truncated, info = self.env.step(action)
+        reward = self.rng.normal(-0.2, 3) * (self.rng.random() < 0.7)
+        return observation, reward * self.scale, self.rng.random() < 0.02, truncated, info
+
+
+def live(modulator, scale=1.0, diary=None):
+    """The signals on each step of a life, and the diary's on every third."""
+    env = Eventful(scale)
+    agent = grnm.Sarsa(env, 0)
+    env = grnm.Neuromodulation(env, modulator, agent, t_max=T_MAX)
+    observation, read, expected = env.reset(seed=0)[0], [], []
+    for step in range(750):
+        action = agent.act(observation)
+        following, reward, terminated, truncated, _ = env.step(action)
+        read.append(env.signals)
+        if diary:
+            diary.note_step(agent, observation, action, reward)
+            expected += [diary.signals()] if step % 3 == 0 else []
+        agent.learn(observation, action, reward, following, terminated, truncated)
+        observation = following
+        if terminated or truncated:
+            observation, _ = env.reset()
+            if diary:
+                diary.note_end(terminated)
+    return read, expected
+
+
+@pytest.fixture(scope="module")
+def life(random_modulator):
+    return live(random_modulator(list(SIGNALS)), diary=Diary())
+
+
+@pytest.mark.parametrize("name", SIGNALS)
+def test_a_signal_follows_its_definition(life, name):
+    read, expected = (np.array([step[name] for step in steps]) for steps in life)
+    np.testing.assert_allclose(read[::3], expected.clip(0, 1), atol=1e-6)
+    within = expected[(expected > 0) & (expected < 1)]
+    assert name == "constant" or len(set(within)) > 5, "this life does not exercise the signal"
+
+
+@pytest.mark.parametrize("scale", [2.0**-30, 2.0**30])  # powers of 2 round alike, so ties do too
+def test_all_but_the_papers_signals_ignore_the_scale_of_rewards(random_modulator, scale):
+    modulator = random_modulator([name for name in SIGNALS if name not in PAPER_SIGNALS])
+    assert live(modulator, scale)[0] == live(modulator)[0]
+
+
+def test_the_papers_signals_do_not(random_modulator):
+    modulator = random_modulator("paper")
+    assert live(modulator, 4.0)[0] != live(modulator)[0]
+
+
+def test_a_signal_does_not_depend_on_which_others_are_read():
+    def read(signals):
+        return live(grnm.LinearMap(np.zeros((1, len(signals))), signals, ["alpha"]))[0][-1]
+
+    together = read(list(SIGNALS)[::-1])
+    assert together == {name: read([name])[name] for name in SIGNALS}
