@@ -53,7 +53,7 @@ def main() -> None:
     parser.add_argument("--workers", type=int)
     options = vars(parser.parse_args())
     learners, rows = (grnm.Sarsa, grnm.QLearning, grnm.ExpectedSarsa), []
-    for name, task in TASKS.items():
+    for task in TASKS.values():
         tenth = (task.episodes or 0) // 10
         chance = grnm.evaluate(task, agent=RandomPolicy, episodes=tenth, **options)
         digits = 2 if abs(chance.mean) < 1 else 0
