@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import logging
 import math
 import os
@@ -86,10 +87,10 @@ class Workers:
         answers: dict[int, list[Answer]] = {}
         if self._scheduler is not None:
             executor = self._cluster().get_executor(pure=False)
-            _gather(executor, function, batches, answers, cancel=True)
+            self._gather(executor, function, batches, answers)
         elif compiled:
             self._threads = self._threads or futures.ThreadPoolExecutor(self.count, "grnm")
-            _gather(self._threads, function, batches, answers, threading.Event())
+            self._gather(self._threads, function, batches, answers, threading.Event())
         else:
             self._gather_from_processes(function, batches, answers)
         return [answer for index in batches for answer in answers[index]]
@@ -102,6 +103,31 @@ class Workers:
         if self._client is not None and self._client is not self._scheduler:
             self._client.close()
         self._threads = self._client = None
+
+    def _gather(
+        self,
+        executor: futures.Executor,
+        function: Callable,
+        batches: dict[int, list],
+        answers: dict[int, list],
+        stop: threading.Event | None = None,
+    ) -> None:
+        """Run the batches that have no answer yet, and give up at the first exception.
+
+        Few are submitted at a time, so that giving up leaves no queue to cancel.
+        """
+        waiting, window = iter(sorted(batches.keys() - answers.keys())), 2 * self.count
+        running: dict[futures.Future, int] = {}
+        try:
+            while len(answers) < len(batches):
+                for index in itertools.islice(waiting, window - len(running)):
+                    # One opaque callable, so that Dask does not search the jobs for task tuples.
+                    running[executor.submit(_Batch(function, batches[index], stop))] = index
+                for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                    answers[running.pop(future)] = future.result()
+        finally:
+            if stop is not None:
+                stop.set()
 
     def _gather_from_processes(
         self, function: Callable, batches: dict[int, list], answers: dict[int, list]
@@ -116,7 +142,7 @@ class Workers:
                 env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
             )
             try:
-                return _gather(self._processes, function, batches, answers)
+                return self._gather(self._processes, function, batches, answers)
             except BaseException as error:
                 self._kill_processes()
                 killed = isinstance(error, loky.process_executor.TerminatedWorkerError)
@@ -149,30 +175,6 @@ def _batches(jobs: list[Job], workers: int) -> Iterator[list[Job]]:
         size = math.ceil((len(jobs) - start) / (2 * workers))
         yield jobs[start : start + size]
         start += size
-
-
-def _gather(
-    executor: futures.Executor,
-    function: Callable,
-    batches: dict[int, list],
-    answers: dict[int, list],
-    stop: threading.Event | None = None,
-    cancel: bool = False,
-) -> None:
-    """Run the batches that have no answer yet, and give up on all at the first exception."""
-    pending = {}
-    try:
-        for index in sorted(batches.keys() - answers.keys()):
-            # One opaque callable, so that Dask does not search the jobs for task tuples.
-            pending[executor.submit(_Batch(function, batches[index], stop))] = index
-        for future in futures.as_completed(pending):
-            answers[pending[future]] = future.result()
-    finally:
-        if stop is not None:
-            stop.set()
-        if cancel:
-            for future in pending:
-                future.cancel()
 
 
 class _Batch:
