@@ -78,7 +78,7 @@ def main() -> None:
     elif options.study == "full":
         cost(generations=150, population=500)
     else:
-        cost(generations=3, population=5000)
+        cost(generations=2, population=5000)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ import msgspec
 import numpy as np
 import typer
 
+from grnm_gym.files import as_json
+
 _USER_ERRORS = (ValueError, TypeError, OSError, ImportError, gym.error.Error, typer.TyperException)
 _LIBRARIES = (
     Path(__file__).parents[1],
@@ -27,7 +29,7 @@ _LIBRARIES = (
 
 def print_json(document: Any) -> None:
     """Print strict JSON. NumPy values become lists and numbers; NaN and infinity become null."""
-    encoded = msgspec.json.encode(document, enc_hook=lambda value: value.tolist())
+    encoded = msgspec.json.encode(as_json(document))
     print(msgspec.json.format(encoded, indent=2).decode())
 
 

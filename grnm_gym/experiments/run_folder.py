@@ -75,8 +75,7 @@ class RunFolder:
         if not (self.path / CHECKPOINT).exists():
             return None
         checkpoint = files.read_document(self.path / CHECKPOINT, "checkpoint", _VERSION, Checkpoint)
-        now = msgspec.json.decode(msgspec.json.encode(settings))
-        if changes := list(_changes(checkpoint.settings, now)):
+        if changes := list(_changes(checkpoint.settings, settings)):
             raise ValueError(f"cannot resume {self.path} with other settings: {'; '.join(changes)}")
         return checkpoint
 

@@ -10,14 +10,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic
 
-import msgspec
 import numpy as np
 from numpy.typing import ArrayLike
 
 from grnm_gym import checks
 from grnm_gym.experiments.progress import Listener, show_progress
 from grnm_gym.experiments.run_folder import BEST, CHECKPOINT, Checkpoint, Record, RunFolder
-from grnm_gym.files import PathLike, write_document
+from grnm_gym.files import PathLike, as_json, write_document
 from grnm_gym.grneat.base import Candidate, Optimizer, as_fitness
 
 _CHAMPIONS_KEPT = 16
@@ -95,7 +94,7 @@ def search(
         raise ValueError("search needs a new optimizer; to go on with a run, resume its folder")
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder.open(out, resume))
-        run = _Run(optimizer, {**optimizer.settings(), **(settings or {})}, folder, save)
+        run = _Run(optimizer, as_json({**optimizer.settings(), **(settings or {})}), folder, save)
         run.restore(generations)
         if progress is True:
             progress = stack.enter_context(show_progress(optimizer.generation, generations))
@@ -165,7 +164,7 @@ class _Run(Generic[Candidate]):
             "seconds": round(time.perf_counter() - started, 4),
         }
         # Through JSON, so that a record is the same whether it was kept or read back.
-        record = msgspec.json.decode(msgspec.json.encode(record, enc_hook=lambda x: x.tolist()))
+        record = as_json(record)
         champion = candidates[int(fitness.argmax())]
         self.champions = self._distinct([champion, *self.champions])[:_CHAMPIONS_KEPT]
         self.log.append(record)

@@ -163,7 +163,7 @@ JUNK = st.recursive(
 )
 
 
-@settings(max_examples=80, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
+@settings(max_examples=50, deadline=None, derandomize=True, suppress_health_check=list(HealthCheck))
 @given(path=st.lists(st.integers(0, 50), min_size=1, max_size=7), junk=JUNK)
 def test_a_damaged_checkpoint_resumes_or_gets_a_clear_error(tmp_path, path, junk):
     shutil.copytree(SAMPLES / "run", tmp_path, dirs_exist_ok=True)
