@@ -57,6 +57,7 @@ def train(
     """
     if not isinstance(env, gym.Env):
         raise TypeError(f"train takes an agent and then one Gymnasium env, not {env!r}")
+    _check_driven(agent, env)
     episodes = checks.whole("episodes", episodes, high=checks.MAX_RESULT_EPISODES)
     max_steps = step_cap(env, max_steps)
     seed = None if seed is None else checks.seed(seed)
@@ -113,3 +114,12 @@ def step_cap(env: gym.Env, max_steps: int | None) -> int:
     if limit is not None and limit < cap:
         raise ValueError(f"max_steps={cap} has no effect: the env's own time limit is {limit}")
     return cap
+
+
+def _check_driven(agent: Agent, env: gym.Env) -> None:
+    """Catch an agent that was built or loaded anew after its env was wrapped."""
+    driven = [getattr(layer, "agent", None) for layer in layers(env) if hasattr(layer, "driven")]
+    if type(agent) in map(type, driven) and not any(each is agent for each in driven):
+        raise ValueError(
+            f"this env modulates another {type(agent).__name__}; call env.attach(agent) first"
+        )

@@ -13,6 +13,7 @@ from grnm_gym import checks
 from grnm_gym.agents.linear import LinearAgent
 
 OVERFLOWS = (FloatingPointError, OverflowError)  # `DivergenceError` is among the first
+_NUMBER = (float, np.floating)
 
 
 @contextlib.contextmanager
@@ -42,12 +43,12 @@ def _holding_nan(agent: Any) -> set[str]:
     return {
         name
         for name, value in {"self": agent, **getattr(agent, "__dict__", {})}.items()
-        if (name == "td_error" or not isinstance(value, float)) and _has_nan(value)
+        if (name == "td_error" or not isinstance(value, _NUMBER)) and _has_nan(value)
     }
 
 
 def _has_nan(value: Any, depth: int = 2) -> bool:
-    if isinstance(value, float):
+    if isinstance(value, _NUMBER):
         return math.isnan(value)
     if isinstance(value, np.ndarray):
         return value.dtype.kind == "f" and bool(np.isnan(value).any())

@@ -20,6 +20,7 @@ from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.binding import Target
 
 FORMAT, VERSION = "modulation-state", 1
+_DO_WITHOUT = 'use the modulator "blackbox", or evolve one with signals="stream"'
 
 
 class Transition(NamedTuple):
@@ -203,7 +204,7 @@ class Drive:
         if td_error is None and readers and not hasattr(self.agent, "td_error"):
             raise ValueError(
                 f"the signals {', '.join(readers)} need the agent's last TD error; say where it "
-                'is, as in td_error="last_delta", or use a modulator such as "blackbox"'
+                f'is, as in td_error="last_delta", or {_DO_WITHOUT}'
             )
         if td_error is not None and not callable(td_error):
             binding.read(self.agent, td_error)
@@ -238,6 +239,6 @@ def _checked_signals(
     if internal and not ours:
         raise ValueError(
             f"the signals {', '.join(internal)} read the weights, traces or visits of one of "
-            'our agents; pass one as agent=, or use a modulator such as "blackbox"'
+            f"our agents; pass one as agent=, or {_DO_WITHOUT}"
         )
     return dict(custom)

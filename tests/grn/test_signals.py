@@ -73,6 +73,7 @@ class Diary:
         gaps = [abs(returns[n] - running(returns[:n], 0.1)) if n else 0 for n in range(done)]
         spread, span = running(gaps, 0.1), np.ptp(returns or [0])
         size = abs(rewards[-1]) + 3 * running(abs(rewards), 0.002)
+        shock = abs(errors[-1]) + fading(abs(errors), 0.01)
         lasting = fading(abs(errors), 0.005)
         return {
             "quality": smoothed(self.qualities),
@@ -98,6 +99,10 @@ class Diary:
             "persistence": signed_share(errors[1:] * errors[:-1], 0.005),
             "misfit": share(lasting, lasting + fading(abs(rewards), 0.005)),
             "familiarity": self.visits_here / (self.visits_here + 30),
+            "reward_level": share(rewards[-1] - rewards.min(), np.ptp(rewards)),
+            "news": share(errors[-1] + shock, 2 * shock),
+            "youth": 1 / (1 + done),
+            "reward_rise": (1 + np.sign(np.diff(rewards, prepend=0)[-1])) / 2,
         }
 
 
@@ -145,8 +150,8 @@ def life(random_modulator):
 def test_a_signal_follows_its_definition(life, name):
     read, expected = (np.array([step[name] for step in steps]) for steps in life)
     np.testing.assert_allclose(read[::3], expected.clip(0, 1), atol=1e-6)
-    within = expected[(expected > 0) & (expected < 1)]
-    assert name == "constant" or len(set(within)) > 5, "this life does not exercise the signal"
+    exercised = len(set(expected.clip(0, 1))) > {"constant": 0, "reward_rise": 2}.get(name, 6)
+    assert exercised, "this life is too dull to test the signal"
 
 
 @pytest.mark.parametrize("scale", [2.0**-30, 2.0**30])  # powers of 2 round alike, so ties do too
