@@ -126,8 +126,10 @@ class Runner:
                 raise ValueError("agent= must build a new agent for each life, not return the same")
         outputs = {output.name: output for output in getattr(candidate, "outputs", ())}
         foreign = not isinstance(wrapped.agent, LinearAgent)
+        # Their own name for a parameter may give another candidate its starting value.
+        their_names = self.wrapper_settings.get("attributes", {}) if alone else {}
         for name in wrapped.driven:
-            setting = self.wrapper_settings.get("attributes", {}).get(name, name)
+            setting = their_names.get(name, name)
             multiple = name in outputs and binding.needs_start(outputs[name], foreign)
             if setting in self.settings and not multiple:
                 raise ValueError(f"{setting}= has no effect, since the modulator drives {name}")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import grnm_gym as grnm
-from grnm_gym import Output
+from grnm_gym import Output, checks
 from grnm_gym.grn.regulator import Regulator
 
 
@@ -128,3 +128,15 @@ def test_a_linear_map_is_a_logistic_of_the_signals():
     for shares, values in zip(1 / (1 + np.exp(-rows @ matrix.T)), mapped, strict=True):
         expected = [shape(x) for shape, x in zip(SHAPES.values(), shares, strict=True)]
         assert values == pytest.approx(expected)
+
+
+def test_a_modulator_at_every_limit_is_right(random_modulator):
+    signals = [f"s{n}" for n in range(checks.MAX_SIGNALS)]
+    outputs = [Output(f"o{n}") for n in range(checks.MAX_OUTPUTS)]
+    regulators = checks.MAX_PROTEINS - len(signals) - len(outputs) - 1
+    modulator = random_modulator(signals, outputs, regulators=regulators)
+    plain, rows = PlainNetwork(modulator.genome), np.random.default_rng(0).random((3, len(signals)))
+    for row, values in zip(rows.tolist(), responses(modulator, rows), strict=True):
+        normaliser, *levels = plain.step(row)
+        assert values == pytest.approx([level / (level + normaliser + 0.001) for level in levels])
+    assert min(values) > 0

@@ -12,6 +12,7 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym import Output
+from grnm_gym.experiments.runner import Runner
 
 CAR, MAZE = "grnm/MountainCar-v0", "grnm/CostMaze-v0"
 NAMES = {"alpha": "lr", "epsilon": "eps"}
@@ -282,6 +283,18 @@ def test_evaluate_equals_the_users_own_loop(random_modulator):
         grnm.evaluate(MAZE, grnm.Fixed(0.1), agent=Tabular, attributes=NAMES | {"alhpa": print})
 
 
+def test_candidates_in_one_comparison_each_use_what_they_need(random_modulator):
+    setup = {"agent": Tabular, "attributes": NAMES, "lr": 0.3, "episodes": 6}
+    mine = {"custom_signals": {"mine": lambda agent, step: step.action / 4}}
+    task, stream = grnm.Task(MAZE, max_steps=200), random_modulator("stream")
+    runner = Runner(task, **setup, **mine)
+    for candidate in (random_modulator(["constant", "mine"]), stream, grnm.Fixed(0.5)):
+        runner.prepare(candidate)
+    alone = grnm.evaluate(task, stream, runs=4, workers=1, **setup)
+    np.testing.assert_array_equal(runner.scores(stream, alone.seeds), alone.scores)
+    assert len(set(alone.scores)) > 1
+
+
 def test_a_greedy_test_turns_their_exploration_off():
     common = {"agent": Tabular, "runs": 1, "episodes": 60, "greedy_episodes": 2, "workers": 1}
     result = grnm.evaluate(MAZE, attributes=NAMES, lr=1.0, eps=0.5, **common)
@@ -329,3 +342,15 @@ def test_their_bugs_and_their_placeholders_are_not_divergence():
     assert np.isfinite(grnm.evaluate(MAZE, agent=Logging, runs=1, episodes=1).mean)
     with pytest.raises(KeyError, match="their bug"):
         grnm.evaluate(MAZE, agent=Buggy, runs=1)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_an_evolution_goes_on_past_their_divergence():
+    setup = {"agent": Tabular, "attributes": {"rate": "lr"}, "episodes": 3, "workers": 1}
+    task, outputs = grnm.Task(MAZE, max_steps=400), [Output("rate", 0.1, 1e60, "log")]
+    wild = grnm.LinearMap([[0.0]], ["constant"], outputs)
+    assert grnm.evaluate(task, wild, runs=1, **setup).diverged
+    search = {"generations": 2, "population": 10, "runs": 1, "progress": False}
+    outcome = grnm.evolve(task, signals="stream", outputs=outputs, **search, **setup)
+    assert len(outcome.log) == 2
+    assert np.isfinite(grnm.evaluate(task, outcome.best, runs=1, **setup).mean)

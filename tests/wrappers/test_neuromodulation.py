@@ -296,6 +296,16 @@ def test_a_damaged_state_is_refused_or_safe(life, damaged, modulator):
     check()
 
 
+def test_training_another_agent_than_the_driven_one_is_refused(life):
+    first, env = life()
+    second = grnm.Sarsa(env, seed=0)
+    with pytest.raises(ValueError, match=r"another Sarsa; call env\.attach"):
+        grnm.train(second, env, 1)
+    env.attach(second)
+    grnm.train(second, env, 1)
+    assert parameters(second) == env.modulation != parameters(first)
+
+
 def test_a_nan_reward_is_refused_before_the_network_sees_it(random_modulator):
     broken = gym.wrappers.TransformReward(gym.make(CAR), lambda _: float("nan"))
     env = grnm.Neuromodulation(broken, random_modulator("stream"))
