@@ -6,6 +6,7 @@ import argparse
 import os
 import platform
 import sys
+import time
 from collections.abc import Callable, Iterator
 from importlib.metadata import version
 from pathlib import Path
@@ -137,7 +138,8 @@ class Bench:
 
 def threads() -> Iterator[Row]:
     modulator = random_modulators(13)[:1]
-    one, two = (seconds_per_step(evaluating(CAR, modulator, 6_000_000, n), 2) for n in (1, 2))
+    works = (evaluating(CAR, modulator, 6_000_000, workers) for workers in (1, 2))
+    one, two = (seconds_per_step(work, 2, time.perf_counter) for work in works)
     yield row("Two threads, 13 proteins", two, one / two, " × one thread's speed", least=1.8)
 
 

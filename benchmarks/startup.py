@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import compileall
 import os
+import resource
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import grnm_gym
@@ -16,11 +16,11 @@ EVALUATE = ("-m", "grnm_gym", "evaluate", "grnm/MountainCar-v0")
 
 
 def run(*arguments: str, **variables: str) -> tuple[float, str]:
-    """Run Python with these arguments and variables. Return its seconds and its stderr."""
-    began = time.perf_counter()
+    """Run Python with these arguments and variables. Return its processor time and its stderr."""
+    began = _children_seconds()
     command, environment = [sys.executable, *arguments], os.environ | variables
     done = subprocess.run(command, env=environment, capture_output=True, text=True, check=True)
-    return time.perf_counter() - began, done.stderr
+    return _children_seconds() - began, done.stderr
 
 
 def fastest(*commands: tuple[str, ...], repeats: int) -> list[float]:
@@ -42,3 +42,8 @@ def first_evaluation() -> tuple[float, bool]:
     with tempfile.TemporaryDirectory() as empty:
         seconds, messages = run(*EVALUATE, NUMBA_CACHE_DIR=empty)
     return seconds, "Compiling" in messages
+
+
+def _children_seconds() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime

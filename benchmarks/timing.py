@@ -11,15 +11,20 @@ from collections.abc import Callable, Iterator
 Work = Callable[[], int]
 
 
-def seconds_per_step(work: Work, seconds: float = 0.4) -> float:
-    """The fastest of repeated calls, after one to warm up. Noise only ever adds time."""
+def seconds_per_step(
+    work: Work, seconds: float = 0.25, clock: Callable[[], float] = time.process_time
+) -> float:
+    """The fastest of repeated calls, after one to warm up. Noise only ever adds time.
+
+    On one core, processor time is the wall time less what other programs took.
+    """
     work()
     times: list[float] = []
-    deadline = time.perf_counter() + seconds
-    while len(times) < 3 or time.perf_counter() < deadline:
-        began = time.perf_counter()
+    deadline = clock() + seconds
+    while len(times) < 3 or clock() < deadline:
+        began = clock()
         steps = work()
-        times.append((time.perf_counter() - began) / steps)
+        times.append((clock() - began) / steps)
     return min(times)
 
 
