@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import grnm_gym as grnm
+from grnm_gym.checks import MAX_STATE_NUMBERS
 from grnm_gym.compiled.streams import uniform
 from grnm_gym.experiments.runner import Runner
 
@@ -26,6 +27,8 @@ def observe(state):
 
 def make(shove=0.0, column=0, bonus=1.0):
     state = {"x": 0.0, "shove": shove, "column": column}
+    # A state at the size limit must compile as promptly as a small one.
+    state["spare"] = np.zeros(MAX_STATE_NUMBERS - len(state))
     space, protocol = gym.spaces.Box(-2, 2, (2,)), grnm.Protocol(episodes=20, max_steps=30)
     return grnm.CompiledEnv(grnm.Dynamics(start, step, observe), state, space, 3, bonus, protocol)
 
