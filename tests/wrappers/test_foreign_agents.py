@@ -321,7 +321,9 @@ class Overflowing(Tabular):
 )
 def test_their_divergence_scores_worst(build, task):
     task = grnm.Task(task, episodes=4, max_steps=300)
-    result = grnm.evaluate(task, agent=build, lr=1e38, runs=1, workers=1)
+    result = grnm.evaluate(
+        task, agent=build, lr=1e3 if build is Neural else 1e30, runs=1, workers=1
+    )
     assert result.scores == [-np.inf] and np.isnan(result.returns[0, -1])
 
 
