@@ -22,7 +22,7 @@ from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output, as_outputs
 from grnm_gym.grn.shelf import ModulatorLike, resolve
-from grnm_gym.grn.signals import as_signals
+from grnm_gym.grn.signals import as_receptors
 from grnm_gym.grneat.presets import make_optimizer
 
 
@@ -143,12 +143,19 @@ def _shape(
     origin = None if start is None else resolve(start)
     if not isinstance(origin, Modulator | None):
         raise TypeError(f"start must be a modulator with a genome, not {origin!r}")
-    signals = as_signals(getattr(origin, "signals", "scale-free") if signals is None else signals)
+    signals = as_receptors(
+        getattr(origin, "receptors", "scale-free") if signals is None else signals
+    )
     outputs = as_outputs(getattr(origin, "outputs", "default") if outputs is None else outputs)
     if origin is None:
         return None, signals, outputs
-    for kind, chosen in (("signals", signals), ("outputs", outputs)):
-        if chosen != getattr(origin, kind):
+    if signals == origin.signals:
+        signals = origin.receptors
+    for kind, same in (
+        ("signals", signals == origin.receptors),
+        ("outputs", outputs == origin.outputs),
+    ):
+        if not same:
             raise ValueError(f"{kind} differ from the start modulator's; leave them out")
     return origin.genome, signals, outputs
 

@@ -14,7 +14,7 @@ from grnm_gym import files
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.network import wire
 from grnm_gym.grn.outputs import PAPER_OUTPUTS, Output, as_outputs
-from grnm_gym.grn.signals import PAPER_SIGNALS, as_signals
+from grnm_gym.grn.signals import PAPER_SIGNALS, as_receptors
 
 FORMAT, VERSION = "modulator", 1
 
@@ -47,16 +47,22 @@ class Modulator:
     """A network that reads named signals and drives named parameters. Immutable.
 
     Args:
-        genome: One input protein per signal; a normaliser, then one output protein per output.
+        genome: One input protein per name in `signals`. A normaliser, then a protein per output.
         signals: Names, or a set of them: "paper", "scale-free" or "stream". A name that is not
-            built in must be supplied where the modulator is used.
+            built in must be supplied where the modulator is used. A repeated name feeds several
+            input proteins.
         outputs: `Output`s, parameter names for their default ranges, or "paper" or "default".
         provenance: How it was made, as JSON values.
         name: What results call it: its shipped name, or its file's.
+
+    Attributes:
+        signals: The signals that it reads, each named once.
+        receptors: The signal of each input protein.
     """
 
     genome: Genome
     signals: tuple[str, ...]
+    receptors: tuple[str, ...] = dataclasses.field(repr=False)
     outputs: tuple[Output, ...]
     provenance: dict[str, Any] = dataclasses.field(compare=False, repr=False)
     name: str | None = dataclasses.field(compare=False)
@@ -71,10 +77,11 @@ class Modulator:
     ) -> None:
         if not isinstance(genome, Genome):
             raise TypeError(f"expected a Genome, not {genome!r}")
-        signals, outputs = as_signals(signals), as_outputs(outputs)
-        if len(genome.inputs) != len(signals):
+        receptors, outputs = as_receptors(signals), as_outputs(outputs)
+        signals = tuple(dict.fromkeys(receptors))
+        if len(genome.inputs) != len(receptors):
             raise ValueError(
-                f"the genome has {len(genome.inputs)} inputs for {len(signals)} signals "
+                f"the genome has {len(genome.inputs)} inputs for {len(receptors)} signals "
                 f"({', '.join(signals)})"
             )
         if len(genome.outputs) != len(outputs) + 1:
@@ -83,13 +90,14 @@ class Modulator:
                 f"{len(outputs) + 1}: a normaliser, then {', '.join(o.name for o in outputs)}"
             )
         history = files.as_json(dict(provenance)) if provenance else {}
-        values = (genome, signals, outputs, history, name)
+        values = (genome, signals, receptors, outputs, history, name)
         vars(self).update(zip(self.__dataclass_fields__, values, strict=True))
 
     @cached_property
     def weights(self) -> np.ndarray:
         """The network's weights, as compiled code reads them."""
-        return wire(self.genome)
+        shared = len(self.receptors) > len(self.signals)
+        return wire(self.genome, list(map(self.signals.index, self.receptors)) if shared else None)
 
     def save(self, path: files.PathLike) -> None:
         """Write the modulator to a JSON file, atomically."""
@@ -123,4 +131,5 @@ class Modulator:
         return cls(genome, body.signals, outputs, body.provenance, name)
 
     def _body(self) -> dict[str, Any]:
-        return {key: getattr(self, key) for key in _ModulatorFile.__struct_fields__}
+        body = {key: getattr(self, key) for key in _ModulatorFile.__struct_fields__}
+        return body | {"signals": self.receptors}

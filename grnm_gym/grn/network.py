@@ -42,13 +42,20 @@ def affinities(genome: Genome) -> np.ndarray:
     return enhancing - inhibiting
 
 
-def wire(genome: Genome) -> np.ndarray:
-    """δ/N · W as `react` reads it: for each block of targets, a row per regulator and input."""
+def wire(genome: Genome, slots: Sequence[int] | None = None) -> np.ndarray:
+    """δ/N · W as `react` reads it: for each block of targets, a row per regulator and input.
+
+    Input proteins that share one of `slots` always have the same level, so they share a row.
+    """
     inputs, size = len(genome.inputs), len(genome)
     regulators = range(inputs + len(genome.outputs), size)
     targets = [*range(inputs + 1, regulators.start), inputs, *regulators]
     weights = affinities(genome).take(targets, 0) * (min(genome.delta, _FASTEST) / size)
-    return in_blocks(weights[:, regulators.start :], weights[:, :inputs])
+    from_inputs = weights[:, :inputs]
+    if slots is not None:
+        from_inputs = np.zeros((len(targets), max(slots) + 1))
+        np.add.at(from_inputs.T, list(slots), weights[:, :inputs].T)
+    return in_blocks(weights[:, regulators.start :], from_inputs)
 
 
 def in_blocks(*matrices: np.ndarray) -> np.ndarray:

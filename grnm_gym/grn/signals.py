@@ -310,6 +310,15 @@ def as_signals(signals: str | Iterable[str]) -> tuple[str, ...]:
     return tuple(names)
 
 
+def as_receptors(signals: str | Iterable[str]) -> tuple[str, ...]:
+    """As `as_signals`, but a name may be repeated: one per input protein."""
+    if isinstance(signals, str):
+        return as_signals(signals)
+    names = list(signals)
+    as_signals(dict.fromkeys(names) if all(isinstance(name, str) for name in names) else names)
+    return tuple(names)
+
+
 def needs_of(signals: Iterable[str]) -> int:
     """All that these signals need of an agent, as flags from `compiled.readings`."""
     needs = 0

@@ -5,7 +5,9 @@ It is written here because its state must be plain JSON: a checkpoint is never a
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -19,7 +21,25 @@ from grnm_gym.grneat.genes import GenomeOptimizer, from_vector, to_vector
 Vector = NDArray[np.float64]
 
 
-class CMAES(Optimizer[Vector]):
+class VectorOptimizer(Optimizer[Vector]):
+    """An optimizer that draws vectors around a mean."""
+
+    def __init__(self, start: ArrayLike, sigma: float, seed: int) -> None:
+        super().__init__(seed)
+        self.mean = np.array(start, dtype=np.float64)
+        if self.mean.ndim != 1 or not np.isfinite(self.mean).all():
+            raise ValueError("start must be a vector of finite numbers")
+        self.sigma = checks.positive("sigma", sigma)
+        self._origin = {"start": self.mean.tolist(), "sigma": self.sigma}
+
+    def encode(self, candidate: Vector) -> Any:
+        return candidate.tolist()
+
+    def decode(self, encoded: Any) -> Vector:
+        return finite_array("a candidate", encoded, self.mean.shape)
+
+
+class CMAES(VectorOptimizer):
     """Maximise a function of a vector.
 
     Args:
@@ -33,16 +53,11 @@ class CMAES(Optimizer[Vector]):
     def __init__(
         self, start: ArrayLike, sigma: float, population: int | None = None, seed: int = 0
     ) -> None:
-        super().__init__(seed)
-        self.mean = np.array(start, dtype=np.float64)
-        if self.mean.ndim != 1 or not np.isfinite(self.mean).all():
-            raise ValueError("start must be a vector of finite numbers")
+        super().__init__(start, sigma, seed)
         n = checks.whole("the length of start", len(self.mean), high=checks.MAX_CMA_DIMENSIONS)
-        self.sigma = checks.positive("sigma", sigma)
         if population is None:
             population = 4 + int(3 * math.log(n))
         self.population = checks.whole("population", population, 4, checks.MAX_POPULATION)
-        self._origin = {"start": self.mean.tolist(), "sigma": self.sigma}
         self._covariance = np.eye(n)
         self._sigma_path = np.zeros(n)
         self._covariance_path = np.zeros(n)
@@ -57,12 +72,6 @@ class CMAES(Optimizer[Vector]):
     def finalists(self) -> list[Vector]:
         # Under noise the mean is a better guess than the luckiest sample.
         return [self.mean.copy(), *super().finalists()]
-
-    def encode(self, candidate: Vector) -> Any:
-        return candidate.tolist()
-
-    def decode(self, encoded: Any) -> Vector:
-        return _array("a candidate", encoded, self.mean.shape)
 
     def _propose(self) -> list[Vector]:
         variances, axes = np.linalg.eigh(self._covariance)
@@ -113,14 +122,49 @@ class CMAES(Optimizer[Vector]):
 
     def _restore(self, state: dict[str, Any]) -> None:
         shape = self.mean.shape
-        self.mean = _array("mean", state["mean"], shape)
+        self.mean = finite_array("mean", state["mean"], shape)
         self.sigma = checks.real("sigma", state["sigma"], low=0)
-        self._covariance = _array("covariance", state["covariance"], shape * 2)
-        self._sigma_path = _array("sigma_path", state["sigma_path"], shape)
-        self._covariance_path = _array("covariance_path", state["covariance_path"], shape)
+        self._covariance = finite_array("covariance", state["covariance"], shape * 2)
+        self._sigma_path = finite_array("sigma_path", state["sigma_path"], shape)
+        self._covariance_path = finite_array("covariance_path", state["covariance_path"], shape)
 
 
-class GenomeCMAES(GenomeOptimizer):
+class GenomeSearch(GenomeOptimizer):
+    """Search genomes by way of vectors.
+
+    Args:
+        vectors: A new optimizer over vectors.
+        genome_of: The genome that a vector stands for.
+    """
+
+    def __init__(self, vectors: VectorOptimizer, genome_of: Callable[[Vector], Genome]) -> None:
+        super().__init__(vectors.seed)
+        self._vectors, self._genome_of = vectors, genome_of
+        self._start = genome_of(vectors.mean)
+
+    def settings(self) -> dict[str, Any]:
+        return self._vectors.settings() | {"start": self.encode(self._start)}
+
+    def report(self) -> dict[str, Any]:
+        return self._vectors.report()
+
+    def finalists(self) -> list[Genome]:
+        return list(map(self._genome_of, self._vectors.finalists()))
+
+    def _propose(self) -> list[Genome]:
+        return list(map(self._genome_of, self._vectors.ask()))
+
+    def _learn(self, fitness: Vector) -> None:
+        self._vectors.tell(fitness)
+
+    def _state(self) -> dict[str, Any]:
+        return {"vectors": self._vectors.state()}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        self._vectors.restore(state["vectors"])
+
+
+class GenomeCMAES(GenomeSearch):
     """Tune the tags, β and δ of a genome by CMA-ES, and keep its number of proteins.
 
     Args:
@@ -133,33 +177,12 @@ class GenomeCMAES(GenomeOptimizer):
     def __init__(
         self, start: Genome, sigma: float = 0.05, population: int | None = None, seed: int = 0
     ) -> None:
-        super().__init__(seed)
-        self._start = start
-        self._vectors = CMAES(to_vector(start), sigma, population, seed)
-
-    def settings(self) -> dict[str, Any]:
-        return self._vectors.settings() | {"start": self.encode(self._start)}
-
-    def report(self) -> dict[str, Any]:
-        return self._vectors.report()
-
-    def finalists(self) -> list[Genome]:
-        return [from_vector(vector, self._start) for vector in self._vectors.finalists()]
-
-    def _propose(self) -> list[Genome]:
-        return [from_vector(vector, self._start) for vector in self._vectors.ask()]
-
-    def _learn(self, fitness: Vector) -> None:
-        self._vectors.tell(fitness)
-
-    def _state(self) -> dict[str, Any]:
-        return {"vectors": self._vectors.state()}
-
-    def _restore(self, state: dict[str, Any]) -> None:
-        self._vectors.restore(state["vectors"])
+        vectors = CMAES(to_vector(start), sigma, population, seed)
+        super().__init__(vectors, functools.partial(from_vector, like=start))
 
 
-def _array(name: str, values: Any, shape: tuple[int, ...]) -> Vector:
+def finite_array(name: str, values: Any, shape: tuple[int, ...]) -> Vector:
+    """Check a saved array."""
     array = np.array(values, dtype=np.float64)
     if array.shape != shape or not np.isfinite(array).all():
         raise ValueError(f"{name} must hold finite numbers of shape {shape}")

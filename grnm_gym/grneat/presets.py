@@ -10,6 +10,7 @@ from grnm_gym.grn.genome import Genome
 from grnm_gym.grneat.cmaes import GenomeCMAES
 from grnm_gym.grneat.genes import GenomeOptimizer
 from grnm_gym.grneat.optimizer import GRNEAT
+from grnm_gym.grneat.receptors import gain_search
 
 PRESETS: dict[str, dict[str, Any]] = {
     "default": {"small_steps": 0.8, "duplicates": 0, "lively": True, "threshold": 0.3},
@@ -28,7 +29,11 @@ def make_optimizer(
     """Build "default", "paper" or "cma-es", or GRNEAT with settings that amend the paper's."""
     if isinstance(choice, Mapping):
         return GRNEAT(inputs, outputs, population, seed, start, **choice)
-    if checks.one_of("optimizer", choice, [*PRESETS, "cma-es"]) in PRESETS:
+    checks.one_of("optimizer", choice, [*PRESETS, "cma-es"])
+    # Steps that suit freely placed tags would wreck a network of receptors.
+    if choice != "paper" and start is not None and (tuner := gain_search(start, population, seed)):
+        return tuner
+    if choice in PRESETS:
         return GRNEAT(inputs, outputs, population, seed, start, **PRESETS[choice])
     if start is None:
         raise ValueError("the optimizer cma-es tunes an existing modulator, so it needs a start")

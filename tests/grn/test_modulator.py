@@ -65,7 +65,6 @@ def test_a_file_saved_by_notepad_is_read(tmp_path):
         ("4.5", "32", "from 0 to 31"),
         ('"log"', '"logg"', "did you mean 'log'"),
         ('"lateness",', "", "3 inputs for 2 signals"),
-        ('"lateness"', '"constant"', "twice"),
         ("}", "", "malformed|truncated"),
     ],
 )

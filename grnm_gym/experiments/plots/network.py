@@ -24,10 +24,13 @@ def network(modulator: Modulator, title: str) -> Picture:
     outputs = ["normaliser", *(style.SYMBOLS.get(o.name, o.name) for o in modulator.outputs)]
     regulators = [f"r{number + 1}" for number in range(len(genome.regulators))]
     names = [*modulator.signals, *outputs, *regulators]
-    inputs, first_regulator = len(genome.inputs), len(genome) - len(regulators)
-    targets = list(range(inputs, len(genome)))
-    sources = [*range(inputs), *range(first_regulator, len(genome))]
-    weights = affinities(genome)[np.ix_(targets, sources)]
+    inputs, first_regulator = len(modulator.signals), len(names) - len(regulators)
+    targets = list(range(inputs, len(names)))
+    sources = [*range(inputs), *range(first_regulator, len(names))]
+    # A signal's receptors are drawn as one protein, with the sum of their effects.
+    into = affinities(genome)[len(genome.inputs) :]
+    heard = into[:, : len(genome.inputs)] @ np.equal.outer(modulator.receptors, modulator.signals)
+    weights = np.hstack([heard, into[:, len(genome) - len(regulators) :]])
     weights /= np.abs(weights).max() or 1
 
     picture = style.new_picture(11, min(9, 3 + 0.22 * max(inputs, len(outputs), len(regulators))))
