@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from grnm_gym.experiments.spiking.population import Habitat as Habitat
     from grnm_gym.experiments.spiking.population import evaluate_spiking as evaluate_spiking
     from grnm_gym.experiments.task import Task as Task
+    from grnm_gym.experiments.transfer.tasks import generated_task as generated_task
     from grnm_gym.experiments.tune import tune as tune
     from grnm_gym.experiments.tune import tune_decay as tune_decay
     from grnm_gym.grn.baselines import Decay as Decay
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "generated_task": "experiments.transfer.tasks",
     "ExpectedSarsa": "agents.linear",
     "LinearAgent": "agents.linear",
     "QLearning": "agents.linear",

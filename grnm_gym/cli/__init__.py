@@ -23,6 +23,8 @@ COMMANDS = [
     "compare",
     "show",
     "reproduce",
+    "generic_evolve",
+    "generic_compare",
     "spiking_evolve",
     "spiking_evaluate",
     "list_",

@@ -25,7 +25,7 @@ PORTFOLIO = (
 )
 # Up to this ratio the loss is the ratio itself, so the worst tasks weigh most. Past it, it grows
 # as a logarithm, so that one unlucky life cannot decide a generation.
-_SOFTEN_AT = 3.0
+_SOFTEN_AT = 1.5
 _WORST_RATIO = 1e3
 
 
@@ -47,9 +47,9 @@ def regret_ratios(
 
 
 def loss(ratios: np.ndarray) -> np.ndarray:
-    """Each candidate's mean loss over the tasks."""
+    """What each regret ratio costs."""
     excess = np.maximum(ratios / _SOFTEN_AT, 1.0)
-    return (np.minimum(ratios, _SOFTEN_AT) + _SOFTEN_AT * np.log(excess)).mean(axis=0)
+    return np.minimum(ratios, _SOFTEN_AT) + _SOFTEN_AT * np.log(excess)
 
 
 def _on_task(candidates: Sequence[Candidate], job: tuple[Any, np.ndarray]) -> np.ndarray:

@@ -22,6 +22,7 @@ FAMILIES = {
 # Batches go round this list, so that each has the same mix.
 _MIX = ("grid", "car", "grid", "field", "grid", "ridge", "grid", "graph")
 _MIX += ("grid", "car", "grid", "field", "grid", "ridge", "cart-pole")
+BATCH = len(_MIX)
 _CHANGING_EVERY = 7
 
 

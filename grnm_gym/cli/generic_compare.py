@@ -1,0 +1,42 @@
+"""`grnm generic-compare`."""
+
+from typing import Annotated
+
+import typer
+
+from grnm_gym import checks
+from grnm_gym.cli.options import AsJson, Seed
+from grnm_gym.cli.output import print_json, print_table
+
+PARTS = ("test-set", "q-learner", "generated", "changing", "ablation", "onward")
+
+
+def command(
+    parts: Annotated[
+        list[str] | None, typer.Argument(help=f"Of {', '.join(PARTS)}. [default: all]")
+    ] = None,
+    generic: Annotated[str, typer.Option(help="A modulator to test in its place.")] = "generic",
+    blackbox: Annotated[str, typer.Option(help="A modulator to test in its place.")] = "blackbox",
+    runs: Annotated[int, typer.Option(help="Lives per entry on a test task.")] = 300,
+    budget: Annotated[int, typer.Option(help="Lives for tuning on a test task.")] = 3000,
+    tasks: Annotated[int, typer.Option(help="Generated tasks of each kind.")] = 10,
+    seed: Seed = 0,
+    workers: Annotated[int | None, typer.Option(help="[default: one a core]")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Compare "generic" and "blackbox" with tuning, on tasks that they never saw."""
+    from grnm_gym.experiments.transfer.study import TransferStudy
+    from grnm_gym.experiments.workers import Workers
+    from grnm_gym.grn.shelf import load
+
+    chosen = [checks.one_of("part", part, PARTS) for part in parts or PARTS]
+    tables = {}
+    with Workers(workers) as pool:
+        study = TransferStudy(load(generic), load(blackbox), pool, runs, budget, tasks, seed)
+        for part in chosen:
+            tables[part] = getattr(study, part.replace("-", "_"))()
+            if not as_json:
+                print(f"\n{part}")
+                print_table(*tables[part])
+    if as_json:
+        print_json({part: table._asdict() for part, table in tables.items()})

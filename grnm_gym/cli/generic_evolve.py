@@ -1,0 +1,36 @@
+"""`grnm generic-evolve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from grnm_gym.cli.options import Seed
+
+
+def command(
+    name: Annotated[str, typer.Argument(metavar="generic|blackbox", help="Which to make.")],
+    out: Annotated[Path, typer.Option(help="A folder for the checkpoint, log and best.json.")],
+    generations: Annotated[int | None, typer.Option(help="[default: as shipped]")] = None,
+    population: Annotated[int, typer.Option(help="Genomes in a generation; even.")] = 64,
+    seed: Seed = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    workers: Annotated[int | None, typer.Option(help="Threads. [default: one a core]")] = None,
+    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+) -> None:
+    """Evolve "generic" or "blackbox" again, on generated tasks."""
+    from grnm_gym.experiments.run_folder import BEST
+    from grnm_gym.experiments.transfer.evolve import evolve_general
+
+    evolve_general(
+        name,
+        generations=generations,
+        population=population,
+        seed=seed,
+        out=out,
+        resume=resume,
+        progress=True,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    print(out / BEST)

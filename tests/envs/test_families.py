@@ -1,0 +1,97 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import grnm_gym as grnm
+from grnm_gym.envs.families.graphs import ENDS, NEXT, REWARD
+from grnm_gym.envs.families.grids import CHANGES, RandomGrid
+from grnm_gym.envs.toy_text import ToyTextCopy
+from grnm_gym.experiments.transfer.tasks import FAMILIES, batch
+
+
+def rollout(env, steps=300):
+    actions = np.random.default_rng(0).integers(env.action_space.n, size=steps)
+    seen = [env.reset(seed=1)[0]]
+    for action in actions:
+        observation, reward, terminated, _, _ = env.step(action)
+        assert observation in env.observation_space
+        seen += [observation, reward, *([env.reset()[0]] if terminated else [])]
+    return np.hstack(seen)
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_seed_decides_the_task_and_observations_stay_in_their_space(family):
+    make = FAMILIES[family]
+    lives = [rollout(make(seed, changes=seed % 2 == 0)) for seed in range(8)]
+    assert len({life.tobytes() for life in lives}) == len(lives)
+    np.testing.assert_array_equal(lives[3], rollout(make(3)))
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+def test_a_change_comes_two_fifths_through_the_life(family):
+    env = FAMILIES[family](5, changes=True)
+    changed = []
+    for _ in range(env.protocol.episodes):
+        env.reset()
+        changed.append(env.state["changed"])
+    before = env.protocol.episodes * 2 // 5
+    assert changed == [0] * before + [1] * (len(changed) - before)
+
+
+def steps_to_best_end(env, phase, start):
+    """A plain breadth-first search of the table, to the ending that pays most."""
+    table = env.world.reshape(-1, env.state["states"], env.state["moves"], 4)[phase, :, :4]
+    goal = (table[..., ENDS] == 1) & (
+        table[..., REWARD] == table[table[..., ENDS] == 1, REWARD].max()
+    )
+    reached = {start}
+    for steps in range(1, len(table)):
+        if goal[list(reached)].any():
+            return steps
+        reached |= {int(move[NEXT]) for at in reached for move in table[at] if not move[ENDS]}
+    return None
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changing_grid_can_be_solved_before_and_after(change):
+    for seed in range(15):
+        env = RandomGrid(seed, change)
+        start, _ = env.reset(seed=0)
+        before, after = (steps_to_best_end(env, phase, start) for phase in (0, 1))
+        assert before and after
+        if change != "goal moves":
+            expected = {"blocked": 1, "shortcut": -1, "controls turn": 0}[change]
+            assert np.sign(after - before) == expected
+
+
+def test_purposes_share_no_task_and_a_batch_goes_on_where_another_ended():
+    names = {p: [task.name for task in batch(0, 30, p)] for p in ("evolve", "validate", "evaluate")}
+    assert len({name for each in names.values() for name in each}) == 90
+    assert [task.name for task in batch(0, 10, "evolve", start=20)] == names["evolve"][20:]
+
+
+def test_bad_requests_for_a_task_are_named():
+    with pytest.raises(ValueError, match="did you mean 'grid'"):
+        grnm.generated_task("gird", 0)
+    with pytest.raises(ValueError, match="unknown change"):
+        grnm.generated_task("grid", 0, "floods")
+    with pytest.raises(TypeError, match="True or False"):
+        grnm.generated_task("car", 0, "blocked")
+
+
+@pytest.mark.parametrize("name", ["CliffWalking", "Taxi", "FrozenLake"])
+def test_a_toy_text_copy_has_the_odds_of_gymnasiums_table(name):
+    copy = ToyTextCopy(name)
+    original = gym.make(max(key for key in gym.registry if key.startswith(f"{name}-v"))).unwrapped
+    starts = {copy.reset(seed=seed)[0] for seed in range(300)}
+    possible = set(np.flatnonzero(original.initial_state_distrib))
+    assert starts <= possible and len(starts) > len(possible) / 2
+    for state in range(0, original.observation_space.n, 7):
+        for action, outcomes in original.P[state].items():
+            drawn = []
+            for _ in range(1 if len(outcomes) == 1 else 600):
+                copy.state["at"] = state
+                drawn.append(copy.step(action)[:3])
+            for outcome in {each[1:] for each in outcomes}:
+                chance = sum(each[0] for each in outcomes if each[1:] == outcome)
+                assert drawn.count(outcome) / len(drawn) == pytest.approx(chance, abs=0.08)

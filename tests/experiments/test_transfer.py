@@ -1,0 +1,93 @@
+import json
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import grnm_gym as grnm
+from grnm_gym.cli import main
+from grnm_gym.experiments.result import Result
+from grnm_gym.experiments.transfer.evolve import evolve_general
+from grnm_gym.experiments.transfer.fitness import best_stretch, loss
+from grnm_gym.experiments.transfer.recipes import OUTPUTS, RECIPES
+from grnm_gym.grn.signals import PAPER_SIGNALS, needs_of
+
+NAMES = ["generic", "blackbox"]
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_modulator_has_its_recipes_shape_and_command(name):
+    shipped, recipe = grnm.load(name), RECIPES[name]
+    assert shipped.receptors == recipe.modulator(recipe.genome(recipe.start())).receptors
+    assert shipped.outputs == OUTPUTS
+    assert (
+        f"generic-evolve {name} --generations {recipe.generations} "
+        in shipped.provenance["command"]
+    )
+    assert not set(shipped.signals) & set(PAPER_SIGNALS)
+
+
+def test_blackbox_reads_nothing_of_the_agent():
+    assert needs_of(grnm.load("blackbox").signals) == 0
+
+
+@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("factor", [2.0**10, 2.0**-10])
+def test_the_scale_of_rewards_changes_no_step(name, factor):
+    def lengths(scale):
+        env = gym.wrappers.TransformReward(gym.make("grnm/PuddleWorld-v0"), lambda r: r * scale)
+        agent = grnm.Sarsa(env, seed=0)
+        return grnm.train(agent, grnm.Neuromodulation(env, name, agent), 12, seed=0).lengths
+
+    # Powers of two scale without rounding, so whole lives must agree.
+    np.testing.assert_array_equal(lengths(factor), lengths(1.0))
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_shipped_modulator_beats_the_agents_defaults(name):
+    modulated, plain = (grnm.evaluate("grnm/MountainCar-v0", m, runs=30) for m in (name, None))
+    assert modulated.mean > plain.mean + 30
+
+
+def test_the_best_stretch_is_the_best_mean_over_a_tenth_of_a_life():
+    returns = np.zeros((2, 40))
+    returns[0, 5], returns[1, 10:14] = 10, [3, 4, 5, 4]
+    lengths = np.full((2, 40), 9)
+    lengths[0, -4:] = 7
+    life = Result("task", "it", np.arange(2), np.array([-20.0, -20.0]), returns, lengths)
+    assert best_stretch([life], by_steps=False) == 4
+    assert best_stretch([life], by_steps=True) == -7
+
+
+def test_the_loss_is_the_ratio_until_it_softens():
+    np.testing.assert_allclose(loss(np.array([0.4, 1.5, 1.5 * np.e])), [0.4, 1.5, 3.0])
+
+
+def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path):
+    command = ["generic-evolve", "blackbox", "--population", "4", "--out", str(tmp_path / "run")]
+    assert main([*command, "--generations", "1"]) == 0
+    assert main([*command, "--generations", "3", "--resume"]) == 0
+    unbroken = evolve_general("blackbox", generations=3, population=4, workers=1).best
+    assert grnm.load(tmp_path / "run" / "best.json") == unbroken
+    recipe = RECIPES["blackbox"]
+    assert unbroken.genome != recipe.genome(recipe.start())
+
+
+def test_evolving_on_from_generic_improves_it():
+    task = "grnm/MountainCar-v0"
+    onward = grnm.evolve(task, start="generic", generations=10, population=24, runs=3).best
+    assert onward.receptors == grnm.load("generic").receptors
+    assert grnm.evaluate(task, onward).mean > grnm.evaluate(task, "generic").mean + 5
+
+
+def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
+    small = ["--runs", "4", "--budget", "30", "--tasks", "1", "--json"]
+    assert main(["generic-compare", "test-set", "q-learner", "changing", "ablation", *small]) == 0
+    tables = json.loads(capsys.readouterr().out)
+    rows = {part: {row[0]: row[1:] for row in table["rows"]} for part, table in tables.items()}
+    assert len(rows["test-set"]) == 9 and len(rows["q-learner"]) == 4
+    ratios = [float(row[1].split()[0]) for row in rows["test-set"].values()]
+    assert ratios[-1] == pytest.approx(np.exp(np.log(ratios[:6]).mean()), abs=0.02)
+    assert "all" in rows["changing"]
+    signals = sum(len(grnm.load(name).signals) - 1 for name in NAMES)
+    assert len(tables["ablation"]["rows"]) == signals
