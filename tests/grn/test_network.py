@@ -140,3 +140,13 @@ def test_a_modulator_at_every_limit_is_right(random_modulator):
         normaliser, *levels = plain.step(row)
         assert values == pytest.approx([level / (level + normaliser + 0.001) for level in levels])
     assert min(values) > 0
+
+
+def test_a_repeated_signal_feeds_each_of_its_proteins(random_modulator):
+    made = random_modulator(list("vwxyz"), ["alpha"])
+    modulator = grnm.Modulator(made.genome, list("abacb"), made.outputs)
+    assert grnm.Modulator.from_dict(modulator.to_dict()) == modulator
+    plain, rows = PlainNetwork(made.genome), np.random.default_rng(0).random((9, 3)).tolist()
+    for (a, b, c), values in zip(rows, responses(modulator, rows), strict=True):
+        normaliser, level = plain.step([a, b, a, c, b])
+        assert values == pytest.approx([level / (level + normaliser + 0.001)])

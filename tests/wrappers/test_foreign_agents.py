@@ -356,3 +356,17 @@ def test_an_evolution_goes_on_past_their_divergence():
     outcome = grnm.evolve(task, signals="stream", outputs=outputs, **search, **setup)
     assert len(outcome.log) == 2
     assert np.isfinite(grnm.evaluate(task, outcome.best, runs=1, **setup).mean)
+
+
+def test_the_default_modulator_suits_the_agent():
+    env = gym.make(CAR)
+    ours = grnm.Neuromodulation(env, agent=grnm.Sarsa(env))
+    assert ours.modulator == grnm.load("generic")
+    assert ours.spec.additional_wrappers[-1].kwargs["modulator"] == ours.modulator.name
+    agent = SimpleNamespace(alpha=0.001, epsilon=0.1)
+    for modulator in (None, "blackbox"):
+        theirs = stepped(modulator, agent, 50)
+        assert theirs.modulator == grnm.load("blackbox") and "lam" not in vars(agent)
+        assert 0.00002 <= agent.alpha <= 0.002 and agent.alpha != 0.001
+    with pytest.warns(UserWarning, match="learning rate is not driven"):
+        stepped(None, SimpleNamespace(lr=0.001, epsilon=0.1))

@@ -1,0 +1,26 @@
+"""SARSA(λ) on Puddle World, with its own parameters and then under the shipped modulator."""
+
+import gymnasium as gym
+
+import grnm_gym as grnm
+
+env = gym.make("grnm/PuddleWorld-v0")
+plain = grnm.train(grnm.Sarsa(env, seed=0), env, episodes=40, seed=0)
+
+agent = grnm.Sarsa(env, seed=0)
+env = grnm.Neuromodulation(env, "generic", agent=agent)
+modulated = grnm.train(agent, env, episodes=40, seed=0)
+
+print(f"mean return with the agent's defaults: {plain.returns.mean():.0f}")
+print(f"mean return when modulated:            {modulated.returns.mean():.0f}")
+print("last parameters:", ", ".join(f"{k} {v:.3f}" for k, v in env.modulation.items()))
+
+# A greedy test. Frozen, the modulator does not count these steps as part of the life.
+with env.frozen():
+    observation, _ = env.reset()
+    total, ended = 0.0, False
+    while not ended:
+        action, _ = agent.predict(observation, deterministic=True)
+        observation, reward, terminated, truncated, _ = env.step(action)
+        total, ended = total + reward, terminated or truncated
+print(f"greedy return: {total:.0f}")
