@@ -1,44 +1,54 @@
-"""What `NeuromodulationCallback` adds to the wall time of SB3's default PPO, A2C and DQN.
+"""What `NeuromodulationCallback` adds to the time of SB3's default PPO, A2C and DQN.
 
-CartPole's step is cheap and there is one env, so this is the callback's worst case. The modulator
-is the default with its output held at 1, so both runs of a pair do the very same learning.
+CartPole's step is cheap and there is one env, so this is a hard case for the callback. It compares
+the time inside the callback with the rest of the same run, which a busy machine slows alike.
 
-    python benchmarks/sb3_overhead.py
+    python -m benchmarks.sb3_overhead
 """
 
 import statistics
 import time
+from collections.abc import Callable
+from typing import Any
 
 import stable_baselines3 as sb3
 import torch
 
-import grnm_gym as grnm
 from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 
-PAIRS = 9
+RUNS = 3
 STEPS = {"PPO": 2048, "A2C": 1000, "DQN": 2000}
+HOOKS = ("on_training_start", "on_rollout_start", "on_step", "on_rollout_end", "on_training_end")
 
 
-def seconds(algorithm: str, callback: NeuromodulationCallback | None) -> float:
+def overhead(algorithm: str, steps: int) -> float:
+    inside = 0.0
+
+    def timed(hook: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            nonlocal inside
+            started = time.thread_time()
+            answer = hook(*arguments)
+            inside += time.thread_time() - started
+            return answer
+
+        return call
+
+    callback = NeuromodulationCallback()
+    for name in HOOKS:
+        setattr(callback, name, timed(getattr(callback, name)))
     model = getattr(sb3, algorithm)("MlpPolicy", "CartPole-v1", seed=0, device="cpu")
-    started = time.perf_counter()
-    model.learn(STEPS[algorithm], callback=callback)
-    return time.perf_counter() - started
+    started = time.thread_time()
+    model.learn(steps, callback=callback)
+    return inside / (time.thread_time() - started - inside)
 
 
 def main() -> None:
     torch.set_num_threads(1)
-    default = grnm.load("sb3")
-    held = [grnm.Output("learning_rate", 1, 1, "log", relative=True)]
-    neutral = grnm.Modulator(default.genome, default.signals, held)
-    for algorithm in STEPS:
-        seconds(algorithm, NeuromodulationCallback(neutral))  # compiles and warms up
-        added = []
-        for _ in range(PAIRS):
-            plain = seconds(algorithm, None)
-            added.append(seconds(algorithm, NeuromodulationCallback(neutral)) / plain - 1)
-        low, median, high = statistics.quantiles(added)
-        print(f"{algorithm}: {median:+.1%} (quartiles {low:+.1%} and {high:+.1%}, {PAIRS} pairs)")
+    overhead("A2C", 100)  # compiles
+    for algorithm, steps in STEPS.items():
+        added = sorted(overhead(algorithm, steps) for _ in range(RUNS))
+        print(f"{algorithm}: {statistics.median(added):+.1%} ({added[0]:+.1%} to {added[-1]:+.1%})")
 
 
 if __name__ == "__main__":

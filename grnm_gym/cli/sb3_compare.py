@@ -12,14 +12,14 @@ from grnm_gym.cli.output import print_json
 def command(
     out: Annotated[Path, typer.Option(help="Keeps each run, so the same command resumes.")],
     modulator: Annotated[str, typer.Option(help="A shipped name or a .json path.")] = "sb3",
-    seeds: Annotated[int, typer.Option(help="Runs of each method in each case.")] = 10,
+    seeds: Annotated[list[int] | None, typer.Argument(help="[default: 0 to 9]")] = None,
     workers: Annotated[int | None, typer.Option(help="Processes. [default: one a core]")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare a modulator with fixed learning rates, in real Stable-Baselines3 runs."""
     from grnm_gym.experiments.sb3 import compare
 
-    scores = compare.run_trials(modulator, out, seeds, workers)
+    scores = compare.run_trials(modulator, out, seeds or range(10), workers)
     if as_json:
         fields = (*compare.Trial._fields[:-1], "scores")
         print_json([dict(zip(fields, (*k, v), strict=True)) for k, v in scores.items()])

@@ -20,31 +20,35 @@ class Pace:
 
     Attributes:
         signals: Each signal's value in [0, 1], by name.
-        change: The last reading: the root mean square change of the preferences.
+        readings: How many have been taken in.
     """
 
     def __init__(self, update_rule: str) -> None:
         self.signals = {rule: float(rule == update_rule) for rule in UPDATE_RULES}
         self.signals |= {"policy_change": 0.5, "sensitivity": 0.5, "policy_certainty": 0.0}
         self.signals |= {"warm_up": 1.0, "budget_used": 0.0}
-        self.change = math.nan
-        self._readings = 0
+        self.readings = 0
         self._sensitivity = 0.0
 
     def read(self, shift: np.ndarray, multiplier: float, certainty: float = 0.0) -> None:
         """Take in how far each preference moved, at `multiplier` times the learner's own rate."""
-        self.change = math.sqrt(np.vdot(shift, shift) / shift.size)
-        if not (math.isfinite(self.change) and multiplier > 0):
+        change = size_of(shift)
+        if not (math.isfinite(change) and multiplier > 0):
             return
-        self._readings += 1
+        self.readings += 1
         # A plain mean, not one of logarithms: a single wild update lowers the rate at once,
         # and a quiet spell raises it only gradually.
-        weight = max(_SMOOTHING, 1 / self._readings)
-        self._sensitivity += weight * (self.change / multiplier - self._sensitivity)
-        self.signals["policy_change"] = _on_log_scale(self.change)
+        weight = max(_SMOOTHING, 1 / self.readings)
+        self._sensitivity += weight * (change / multiplier - self._sensitivity)
+        self.signals["policy_change"] = _on_log_scale(change)
         self.signals["sensitivity"] = _on_log_scale(self._sensitivity)
         self.signals["policy_certainty"] = certainty
-        self.signals["warm_up"] = 1 / (1 + self._readings)
+        self.signals["warm_up"] = 1 / (1 + self.readings)
+
+
+def size_of(values: np.ndarray) -> float:
+    """The root mean square."""
+    return math.sqrt(np.vdot(values, values) / values.size)
 
 
 def centred(preferences: np.ndarray) -> np.ndarray:
@@ -61,7 +65,7 @@ def certainty_of(logits: np.ndarray) -> float:
 
 def td_unit(td_errors: np.ndarray) -> float:
     """What action values are measured in, so that the scale of rewards does not matter."""
-    return math.sqrt(np.vdot(td_errors, td_errors) / td_errors.size) + 1e-12
+    return size_of(td_errors) + 1e-12
 
 
 def _on_log_scale(change: float) -> float:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -49,11 +50,14 @@ Scores = dict[tuple[str, str, str, float], np.ndarray]
 def run_trials(
     modulator: Modulator | files.PathLike,
     out: files.PathLike,
-    seeds: int = 10,
+    seeds: Sequence[int] = range(10),
     workers: int | None = None,
 ) -> Scores:
     """Score every method. Each run keeps a file in `out`, and is not made again if it has one."""
-    checks.whole("seeds", seeds, low=2, high=10_000)
+    for seed in seeds:
+        checks.whole("seed", seed, 0, 2**28)
+    if len(seeds) < 2 or len(set(seeds)) < len(seeds):
+        raise ValueError("give at least two seeds, each once")
     network = modulator if isinstance(modulator, Modulator) else load(modulator)
     NeuromodulationCallback(network)  # fails now, not after the baselines
     genes = msgspec.json.encode([network.genome, network.signals, network.outputs])
@@ -75,8 +79,8 @@ def run_trials(
     keys = [(*case, *way) for case in cases() for way in ways]
     rows = []
     with Workers(workers) as pool:
-        for seed in range(seeds):
-            _log.info("seed %d of %d: %d runs", seed + 1, seeds, len(keys))
+        for seed in seeds:
+            _log.info("seed %d: %d runs", seed, len(keys))
             rows.append(pool.map(score, [Trial(*key, seed) for key in keys]))
     return dict(zip(keys, np.transpose(rows), strict=True))
 

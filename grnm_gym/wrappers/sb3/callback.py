@@ -102,8 +102,8 @@ class NeuromodulationCallback(BaseCallback):
             )
         knobs.restore(model)  # an exception or a checkpoint may have left other values
         self._wires = wiring.wire(model, self._outputs, self._chosen)
-        self._rate = knobs.knobs_of(model)["learning_rate"]
-        self._peak_rate = wiring.peak_of(self._rate)
+        self._step_wires = [w for w in self._wires if w.knob.name in knobs.READ_IN_ROLLOUTS]
+        self._peak_rate = wiring.peak_of(knobs.knobs_of(model)["learning_rate"])
         if self._host != (model, model.n_envs):
             self._begin_life(model)
         elif self._regulator is not None and model.num_timesteps == 0:
@@ -140,11 +140,15 @@ class NeuromodulationCallback(BaseCallback):
                     self._regulator.supply(name, self._pace.signals[name])
 
     def _on_step(self) -> bool:
-        outputs, remaining = self._respond(), self._remaining()
-        for wire in self._wires:
-            value = self.modulation[wire.knob.name] = wire.value(outputs, remaining)
-            wire.knob.write(value)
+        self._response = self._respond()
+        if self._step_wires:
+            self._write(self._step_wires, self._remaining())
         return True
+
+    def _write(self, wires: list[wiring.Wire], remaining: float) -> None:
+        for wire in wires:
+            value = self.modulation[wire.knob.name] = wire.value(self._response, remaining)
+            wire.knob.write(value)
 
     def _respond(self) -> Any:
         rewards, terminated, truncated, td_errors = self._stream.read(self.locals)
@@ -160,6 +164,7 @@ class NeuromodulationCallback(BaseCallback):
 
     def _on_rollout_end(self) -> None:
         remaining = self._remaining()
+        self._write(self._wires, remaining)
         self._report = dict(self.modulation)
         for wire in self._wires:
             if wire.relative and (own := wire.knob.own(remaining)):

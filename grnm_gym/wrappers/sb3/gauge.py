@@ -11,6 +11,10 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from grnm_gym.wrappers import pace
 from grnm_gym.wrappers.sb3.probes import Probe, take_probe
 
+# A change that closes the first window early. RMSprop's first steps are ten times its later
+# ones, and a whole window of them at too high a rate can ruin a policy for good.
+_ALARMING_CHANGE = 0.5
+
 
 def update_rule(model: Any) -> str:
     """Which of `pace.UPDATE_RULES` the model follows."""
@@ -44,10 +48,15 @@ class Gauge:
     def after_training(self) -> bool:
         """Close the window if it is full, and say whether it was."""
         steps = (self._model._n_updates - self._opened_at) * self._steps_per_update
-        if not self._multipliers or steps < pace.WINDOW:
+        if not self._multipliers or (steps < pace.WINDOW and not self._alarmed()):
             return False
         if self._probe is not None:
             multiplier = sum(self._multipliers) / len(self._multipliers)
             self._readings.read(self._probe.shift(), multiplier, self._probe.certainty)
         self._multipliers = []
         return True
+
+    def _alarmed(self) -> bool:
+        if self._probe is None or self._readings.readings:
+            return False
+        return pace.size_of(self._probe.shift()) > _ALARMING_CHANGE

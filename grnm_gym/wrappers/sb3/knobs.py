@@ -22,6 +22,9 @@ LIMITS = {
     "tau": (0.0, 1.0),
 }
 
+# SB3 reads these while it collects a rollout, and the others only when it trains.
+READ_IN_ROLLOUTS = ("gamma", "gae_lambda", "exploration_rate", "tau")
+
 # SB3's names for the parameters of our own agents.
 RENAMED = {"alpha": "learning_rate", "lam": "gae_lambda", "epsilon": "exploration_rate"}
 

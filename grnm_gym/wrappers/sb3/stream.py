@@ -27,9 +27,11 @@ class Stream:
 
     def read(self, scope: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
         """Return the rewards, terminations, truncations and TD errors of the step just taken."""
-        rewards, ended, infos = scope["rewards"], scope["dones"], scope["infos"]
-        truncated = [info.get("TimeLimit.truncated", False) for info in infos]
-        terminated = [done and not cut for done, cut in zip(ended.tolist(), truncated, strict=True)]
+        rewards, ended = scope["rewards"], scope["dones"].tolist()
+        terminated = truncated = ended
+        if True in ended:
+            truncated = [info.get("TimeLimit.truncated", False) for info in scope["infos"]]
+            terminated = [done and not cut for done, cut in zip(ended, truncated, strict=True)]
         td_errors = self._last_td_errors(scope, truncated) if self._td_errors else 0.0
         if self._normaliser is not None:
             rewards = self._normaliser.get_original_reward()

@@ -25,7 +25,7 @@ def test_each_step_is_credited_with_its_episodes_return(tiny):
 
 def test_the_command_runs_sb3_and_repeats_no_run(tiny, tmp_path, capsys):
     shutil.copy(SAMPLE, tmp_path / "A2C_CartPole-v1_constant_0.1_0.json")
-    command = ["sb3-compare", "--out", str(tmp_path), "--seeds", "2", "--workers", "1"]
+    command = ["sb3-compare", "--out", str(tmp_path), "0", "1", "--workers", "1"]
     assert main([*command, "--json"]) == 0
     rows = json.loads(capsys.readouterr().out)
     assert rows[0]["scores"][0] == np.mean(json.loads(SAMPLE.read_text())["curve"])

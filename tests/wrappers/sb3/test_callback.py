@@ -102,3 +102,9 @@ def test_a_missing_extra_is_named():
     code = "import sys; sys.modules['stable_baselines3'] = None; import grnm_gym.wrappers.sb3"
     result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
     assert "pip install 'grnm-gym[sb3]'" in result.stderr.splitlines()[-1]
+
+
+def test_a_wild_first_update_is_answered_at_once(build):
+    build("A2C", learning_rate=0.1).learn(10, callback := NeuromodulationCallback())
+    assert callback.history[0]["timesteps"] == 5
+    assert callback.modulation["learning_rate"] < 0.03

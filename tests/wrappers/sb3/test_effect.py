@@ -134,7 +134,9 @@ HALVED = {"learning_rate": 1.5e-4, "gamma": 0.495, "clip_range": 0.1}
 
 class Crash(BaseCallback):
     def _on_step(self):
-        raise RuntimeError("crash")
+        if self.n_calls > 20:
+            raise RuntimeError("crash")
+        return True
 
 
 def test_two_calls_do_not_compound(build, weights, halving):
