@@ -227,7 +227,7 @@ class _Field:
 
 def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
     """Each label's candidate on each task."""
-    if not isinstance(modulators, Mapping) or modulators.get("format") == "grnm-modulator":
+    if not isinstance(modulators, Mapping) or {"format", "version"} <= modulators.keys():
         listed = modulators if isinstance(modulators, list | tuple) else [modulators]
         candidates = [resolve(each) for each in listed]
         labels = [label_of(candidate) for candidate in candidates]

@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 import numpy as np
 
 from grnm_gym import checks, files
@@ -19,7 +18,7 @@ from grnm_gym.experiments.statistics import Estimate
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.task import Task
 from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.shelf import Candidate, label_of
+from grnm_gym.grn.shelf import Candidate, as_plain
 
 if TYPE_CHECKING:
     from grnm_gym.experiments.plots.style import Picture
@@ -183,7 +182,7 @@ class Comparison:
                 "task": task,
                 "entry": label,
                 "modulator": result.modulator,
-                "definition": _definition(self.candidates[task][label]),
+                "definition": as_plain(self.candidates[task][label]),
                 "scores": result.scores,
                 "greedy_scores": result.greedy_scores,
             }
@@ -193,8 +192,7 @@ class Comparison:
         means = {label: ratio._asdict() for label, ratio in self.mean_regret_ratios().items()}
         body = {"settings": self.settings, "against": self.against, "rows": self.rows()}
         body |= {"mean_regret_ratios": means, "entries": entries}
-        document = files.as_document(FORMAT, VERSION, {}) | body
-        return msgspec.json.decode(msgspec.json.encode(document, enc_hook=np.ndarray.tolist))
+        return files.as_document(FORMAT, VERSION, files.as_json(body))
 
     def save(self, path: files.PathLike) -> None:
         """Write a file of the type that its name asks for.
@@ -283,13 +281,6 @@ def describe_baseline(baseline: Fixed | Decay) -> str:
     ends = baseline.end.at(0)
     values = [f"{name} {x:.4g} to {ends[name]:.4g}" for name, x in baseline.start.at(0).items()]
     return ", ".join([*values, f"half-life {baseline.half_life:.4g} episodes"])
-
-
-def _definition(candidate: Any) -> Any:
-    if dataclasses.is_dataclass(candidate):
-        return candidate.to_dict() if hasattr(candidate, "to_dict") else candidate
-    kept = ("matrix", "signals", "outputs")
-    return {"kind": label_of(candidate)} | {name: getattr(candidate, name) for name in kept}
 
 
 def _digits(mean: Estimate) -> str:

@@ -171,7 +171,7 @@ def best_on_grid(
     if given is None:
         ranges = [each for each in ranges if each.name != "epsilon"] or ranges
     ranges = [each if each in (given or ()) else Output(each.name) for each in ranges]
-    axes = [_value_at(each, np.linspace(0, 1, GRID_STEPS)) for each in ranges]
+    axes = [[_value_at(each, x) for x in np.linspace(0, 1, GRID_STEPS)] for each in ranges]
     names = [each.name for each in ranges]
     points = [Fixed(**dict(zip(names, at, strict=True))) for at in itertools.product(*axes)]
     runner.prepare(points[-1])
@@ -285,18 +285,17 @@ def _fixed_at(ranges: Sequence[Output], point: np.ndarray) -> Fixed:
     return Fixed(**{each.name: _round_value_at(each, x) for each, x in pairs})
 
 
-def _value_at(output: Output, x: Any) -> Any:
-    value = np.polyval(output.polynomial()[::-1], np.clip(x, 0, 1))
-    return np.clip(np.exp(value) if output.curve == "log" else value, output.low, output.high)
+def _value_at(output: Output, x: float) -> float:
+    return min(max(output.at(min(max(float(x), 0), 1)), output.low), output.high)
 
 
 def _position_of(output: Output, value: float) -> float:
     positions = np.linspace(0, 1, 1001)
-    return float(np.interp(value, _value_at(output, positions), positions))
+    return float(np.interp(value, [output.at(x) for x in positions], positions))
 
 
 def _round_value_at(output: Output, x: float) -> float:
     """To four digits of its scale, so that what is printed is what was scored."""
-    value = float(_value_at(output, x))
+    value = _value_at(output, x)
     scale = value if output.curve == "log" else output.high or 1
     return min(max(round(value, 4 - math.ceil(math.log10(scale))), output.low), output.high)

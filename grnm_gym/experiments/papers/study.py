@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 
 import filelock
 import msgspec
-import numpy as np
 
 from grnm_gym import checks, files
 from grnm_gym.experiments.papers import PAPERS
@@ -74,7 +73,9 @@ class Study:
         file = self.path(name).with_suffix(".json")
         if not file.exists():
             _log.info("%s", name)
-            files.write_document(file, "step", _VERSION, {"result": _plain(compute())}, indent=-1)
+            files.write_document(
+                file, "step", _VERSION, {"result": files.as_json(compute())}, indent=-1
+            )
         return files.read_document(file, "step", _VERSION, _Step).result
 
 
@@ -110,12 +111,12 @@ def reproduce(
     except filelock.Timeout:
         raise BlockingIOError(f"another process is running in {folder}") from None
     try:
-        _claim(folder, _plain(settings), checks.flag("resume", resume))
+        _claim(folder, files.as_json(settings), checks.flag("resume", resume))
         with pool:
             findings = module.reproduce(Study(folder, mode, size, seed, pool))
         findings.report.save(folder / REPORT)
         body = settings | {"verdicts": findings.verdicts._asdict(), "figures": findings.figures}
-        files.write_document(folder / FINDINGS, "findings", _VERSION, _plain(body))
+        files.write_document(folder / FINDINGS, "findings", _VERSION, files.as_json(body))
     finally:
         lock.release()
     return findings
@@ -136,8 +137,3 @@ def _claim(folder: Path, settings: dict[str, Any], resume: bool) -> None:
             raise ValueError(
                 f"cannot resume {folder}: its {name} was {before.get(name)!r}, not {value!r}"
             )
-
-
-def _plain(value: Any) -> Any:
-    encoded = msgspec.json.encode(value, enc_hook=lambda each: np.asarray(each).tolist())
-    return msgspec.json.decode(encoded)

@@ -50,5 +50,5 @@ def evolution(log: Sequence[dict[str, Any]], title: str) -> Picture:
         rows[2].set_ylabel("proteins")
     rows[-1].set_xlabel("generation")
     rows[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
-    style.add_legend(picture, {"best": style.BLUE, "median, which racing gives few lives": style.GREY})
+    style.add_legend(picture, {"best": style.BLUE, "median (on fewer lives)": style.GREY})
     return picture

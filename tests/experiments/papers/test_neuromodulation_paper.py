@@ -8,6 +8,7 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.experiments.papers import neuromodulation
 from grnm_gym.experiments.papers.neuromodulation import claims, experiments, published
+from grnm_gym.grn.shelf import resolve
 
 TINY = experiments.Size(4, generations=2, runs=1, random_networks=3, budget=30, test_runs=4)
 SAMPLE = Path(__file__).parents[2] / "samples" / "study"
@@ -73,7 +74,7 @@ def test_a_saved_studys_steps_are_taken_up(small, tmp_path, monkeypatch):
     found = grnm.reproduce("2015", tmp_path / "study", resume=True, workers=1)
     rows = found.figures["as run"]["entries"]
     tuned = next(row for row in rows if (row["task"], row["entry"]) == ("Maze", "tuned"))
-    assert tuned["definition"] == {"alpha": 0.25, "gamma": 0.5, "lam": 0.75, "epsilon": 0.3}
+    assert resolve(tuned["definition"]) == grnm.Fixed(0.25, 0.5, 0.75, 0.3)
 
 
 def test_a_folder_of_other_files_is_left_alone(tmp_path):
