@@ -33,6 +33,7 @@ if TYPE_CHECKING:
     from grnm_gym.experiments.evaluate import evaluate as evaluate
     from grnm_gym.experiments.evolve import evolve as evolve
     from grnm_gym.experiments.papers.study import reproduce as reproduce
+    from grnm_gym.experiments.plots.spiking import plot_spikes as plot_spikes
     from grnm_gym.experiments.result import Result as Result
     from grnm_gym.experiments.show import show as show
     from grnm_gym.experiments.spiking.evolve import evolve_spiking as evolve_spiking
@@ -70,6 +71,7 @@ _HOMES = {
     "SpikingDesign": "agents.spiking.design",
     "evolve_spiking": "experiments.spiking.evolve",
     "evaluate_spiking": "experiments.spiking.population",
+    "plot_spikes": "experiments.plots.spiking",
     "Habitat": "experiments.spiking.population",
     "Agent": "agents.training",
     "History": "agents.training",

@@ -29,6 +29,8 @@ SHIPPED = Path(__file__).parents[2] / "pretrained" / "spiking"
 
 _KIND, _VERSION = "spiking-design", 1
 _BROOD = np.dtype(FIELDS, align=True)
+# Evolved on use-it-or-lose-it with swaps: alone, and under the shipped modulator "reuptake".
+_NAMED_DESIGNS = ("mixture", "driven")
 _SMALLEST_THRESHOLD = 1e-3
 
 
@@ -134,12 +136,13 @@ DesignLike = SpikingDesign | Architecture | PathLike
 
 
 def loaded(design: DesignLike) -> SpikingDesign | Architecture:
-    """Read a design's file, or look up a preset's name."""
+    """Read a design's file, or look up a name."""
     if isinstance(design, os.PathLike) or (isinstance(design, str) and design.endswith(".json")):
         return SpikingDesign.load(design)
     if isinstance(design, SpikingDesign | Architecture):
         return design
-    return PRESETS[checks.one_of("architecture", design, PRESETS)]
+    name = checks.one_of("architecture", design, [*PRESETS, *_NAMED_DESIGNS])
+    return PRESETS[name] if name in PRESETS else SpikingDesign.load(SHIPPED / f"{name}-v0.json")
 
 
 def as_design(design: DesignLike, continuous: bool, **values: float) -> SpikingDesign:

@@ -5,4 +5,5 @@ A paper is a module with `MODES`, a dict of settings by name, and `reproduce(stu
 
 PAPERS = {
     "2015": "grnm_gym.experiments.papers.neuromodulation",
+    "2007": "grnm_gym.experiments.papers.spiking",
 }

@@ -29,7 +29,7 @@ SIGNALS = ("constant", "lateness", "need", "satisfaction")
 OUTPUTS = (Output("reuptake", 0.001, 1.0, "log"),)
 # Each is (ratio, swap_at) of use-it-or-lose-it. An agent is not told which it lives in.
 MIXTURE = ((0.99, None), (0.99, 500), (0.9, 300))
-RUNS = 3
+RUNS = 2
 
 _AGENTS = 16  # in each habitat, for each candidate
 _SELECTING_AGENTS = 128

@@ -54,8 +54,8 @@ Runs = dict[Cell, list[SpikingDesign]]
 
 # How many runs each cell gets.
 PLAN = (
-    {Cell(name, actions): 6 for actions in TASKS for name in WIRINGS}
-    | {Cell(name, "discrete", out): 3 for out in ("current", "spikes") for name in WIRINGS}
+    {Cell(name, actions): 5 for actions in TASKS for name in WIRINGS}
+    | {Cell(name, "discrete", out): 2 for out in ("current", "spikes") for name in WIRINGS}
     | {Cell(name, "continuous", out): 1 for out in ("current", "spikes") for name in PRESETS}
 )
 
