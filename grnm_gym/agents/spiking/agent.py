@@ -41,7 +41,8 @@ class SpikingAgent(HoldsKernels):
         env: One of the three bodies, or any env with the same spaces.
         seed: Seeds the wiring and the spikes.
         architecture: "none", "explore" or "exploit", with shipped parameters for the env's kind
-            of action; an `Architecture`; or a `SpikingDesign` or its `.json` file.
+            of action; an `Architecture`; a `SpikingDesign` or its `.json` file; or "driven", which
+            goes with the modulator "reuptake".
         **parameters: Values that replace the design's.
 
     Attributes:

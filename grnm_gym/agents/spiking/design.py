@@ -29,8 +29,7 @@ SHIPPED = Path(__file__).parents[2] / "pretrained" / "spiking"
 
 _KIND, _VERSION = "spiking-design", 1
 _BROOD = np.dtype(FIELDS, align=True)
-# Evolved on use-it-or-lose-it with swaps: alone, and under the shipped modulator "reuptake".
-_NAMED_DESIGNS = ("mixture", "driven")
+_NAMED_DESIGNS = ("driven",)  # evolved under the shipped modulator "reuptake"
 _SMALLEST_THRESHOLD = 1e-3
 
 

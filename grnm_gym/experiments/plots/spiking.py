@@ -95,6 +95,7 @@ def plot_runs(panels: Mapping[str, Mapping[str, np.ndarray]]) -> Picture:
 def plot_curves(
     x: Sequence[float] | np.ndarray,
     panels: Mapping[str, Mapping[str, np.ndarray]],
+    colours: Mapping[str, str],
     label: str,
     evenly: bool = False,
 ) -> Picture:
@@ -102,11 +103,10 @@ def plot_curves(
 
     `evenly` spaces the values of x alike, whatever their size.
     """
-    picture = new_picture(max(6, 2.8 * len(panels)), 3.3)
+    picture = new_picture(max(7.5, 2.8 * len(panels)), 3.3)
     row = picture.subplots(1, len(panels), squeeze=False)[0]
     places = np.arange(len(x)) if evenly else x
     for axes, (title, groups) in zip(row, panels.items(), strict=True):
-        colours = dict(zip(groups, style.COLOURS, strict=False))
         for name, runs in groups.items():
             mean, error = runs.mean(axis=0), runs.std(axis=0) / np.sqrt(max(len(runs) - 1, 1))
             axes.plot(places, mean, color=colours[name])
@@ -116,5 +116,5 @@ def plot_curves(
         if evenly:
             axes.set_xticks(places, [f"{value:g}" for value in x])
         axes.set(title=title, xlabel=label)
-    add_legend(picture, colours)
+    add_legend(picture, {name: colours[name] for name in groups})
     return picture

@@ -5,7 +5,6 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from grnm_gym import checks
@@ -15,7 +14,7 @@ from grnm_gym.experiments.search import Interrupted, Outcome, Verdict, search
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.spiking.population import Habitat
 from grnm_gym.experiments.workers import Workers
-from grnm_gym.files import PathLike
+from grnm_gym.files import PathLike, as_json
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grneat.cmaes import CMAES
 
@@ -108,7 +107,7 @@ def evolve_spiking(
                 judge,
                 generations=generations,
                 select=lambda points: fitness(points, run_seeds(seed, _SELECTING_AGENTS, "select")),
-                settings=trial | {"architecture": msgspec.json.decode(msgspec.json.encode(chosen))},
+                settings=trial | {"architecture": as_json(chosen)},
                 out=out,
                 resume=resume,
                 save=save,

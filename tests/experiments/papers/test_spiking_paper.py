@@ -65,6 +65,12 @@ def test_intervals_across_runs_are_students():
     assert claims.verdict(estimate) == "unclear"
 
 
+def test_the_order_of_independent_runs_does_not_matter():
+    first, second = np.array([1.0, 5, 9, 13]), np.array([0.0, 4, 8, 12.5])
+    assert claims.between_runs(first, second) == claims.between_runs(first, second[::-1])
+    assert claims.verdict(claims.between_runs(first, second)) == "unclear"
+
+
 def test_the_champion_is_chosen_without_its_test_lives():
     contests = [{"fixed": {"validation": v, "test": [t]}} for v, t in ((1, 9), (2, 5))]
     assert claims.champion(contests, "fixed", "steady").tolist() == [5]

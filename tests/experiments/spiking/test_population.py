@@ -47,6 +47,13 @@ def test_the_compiled_loop_lives_the_same_lives_as_train(task, preset, env_args,
         assert found == stepped(task, preset, seed, driver, **env_args)
 
 
+def test_the_shipped_modulator_drives_its_network_through_the_wrapper():
+    task, swap = "grnm/UseItOrLoseIt-v0", {"swap_at": 150}
+    lives = grnm.Habitat(task, turns=300, **swap).lives("driven", [4], grnm.load("reuptake"))
+    assert (lives.energy, lives.water, lives.age) == stepped(task, "driven", 4, "reuptake", **swap)
+    assert lives.gain > 200
+
+
 def test_a_modulator_changes_the_lives():
     alone, driven = (grnm.Habitat().lives("exploit", range(8), m) for m in (None, modulator()))
     assert (alone.fitness != driven.fitness).sum() > 4

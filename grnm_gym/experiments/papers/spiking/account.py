@@ -15,11 +15,12 @@ from grnm_gym.experiments.papers.spiking.experiments import MODULATED, Results
 from grnm_gym.experiments.papers.spiking.published import FREQUENCIES, GAINS, PLAIN, SINGLE
 from grnm_gym.experiments.papers.study import Study
 from grnm_gym.experiments.plots.spiking import plot_curves, plot_runs, plot_spikes
-from grnm_gym.experiments.plots.style import Picture
+from grnm_gym.experiments.plots.style import COLOURS, Picture
 from grnm_gym.experiments.report import Report
 from grnm_gym.experiments.spiking.runs import TASKS, WIRINGS, Cell
 from grnm_gym.experiments.tables import Table
 
+_COLOURS = dict(zip([*WIRINGS, "exploit, continuous"], COLOURS, strict=False))
 _EXPLORATION = {
     "entropy": "Action entropy, bits",
     "switch_rate": "Switch rate",
@@ -34,7 +35,8 @@ def write(study: Study, results: Results, verdicts: Table) -> Report:
     report.paragraph(
         f"Each figure is a mean over {study.size.agents} fresh agents (seed {study.seed}). Apart "
         "from the shipped presets, networks are the paper's, without our satiety, and come from "
-        f"independent optimiser runs {source}. Brackets are 95% intervals across three or more runs."
+        f"independent optimiser runs {source}. Brackets are 95% intervals across the runs, "
+        "where there are at least three."
     )
     report.paragraph(
         '"explore" has two modulators, by which the inputs inhibit the middle layer. "exploit" has '
@@ -46,7 +48,11 @@ def write(study: Study, results: Results, verdicts: Table) -> Report:
     report.heading("Verdicts")
     report.table(*verdicts)
     report.heading("The shipped presets")
-    report.paragraph("These have satiety. Their intervals are across agents.")
+    report.paragraph(
+        "These have satiety, and their intervals are across agents. Blind agents get random "
+        f"observations. Their early income is that of the first {experiments.SAFE} turns, in "
+        "which none can die."
+    )
     report.table(*shipped(results))
     for preset in ("explore", "exploit"):
         report.figure(spikes(preset, study.seed), f'One "{preset}" agent, with a swap at the line.')
@@ -79,13 +85,14 @@ def write(study: Study, results: Results, verdicts: Table) -> Report:
 
 def shipped(results: Results) -> Table:
     """The presets' measures, and what they gain on random observations."""
-    names = ["energy", "water", "weaker", "best_share", "blind gain", "blind weaker"]
+    names = ["energy", "water", "weaker", "% on +2"]
+    names += ["blind gain", "blind weaker", "blind early income"]
     rows = [
         [actions, preset, *(spelt(statistics.mean(run[n])) if n in run else None for n in names)]
         for actions in TASKS
         for preset, run in zip(PRESETS, results.steps[f"shipped, {actions}"], strict=True)
     ]
-    return Table(["actions", "preset", *(n.replace("best_share", "on +2") for n in names)], rows)
+    return Table(["actions", "preset", *names], rows)
 
 
 def frequencies(results: Results) -> Table:
@@ -179,14 +186,16 @@ def fading(results: Results) -> Picture:
         title: {name: results.fading(cell, measure)[:, shown] for name, cell in cells.items()}
         for measure, title in (("gain", "Gain"), ("weaker", "Weaker resource"))
     }
-    return plot_curves(results.ratios[shown], panels, "ratio")
+    return plot_curves(results.ratios[shown], panels, _COLOURS, "ratio")
 
 
 def adaptation(results: Results, actions: str) -> Picture:
     """Income around the swap."""
     turns = np.array(experiments.AROUND_SWAP) + experiments.AROUND_SWAP.step / 2
     curves = {name: results.of(Cell(name, actions), "income", "swap") for name in WIRINGS}
-    return plot_curves(turns, {f"Energy plus water per turn, {actions} actions": curves}, "turn")
+    return plot_curves(
+        turns, {f"Energy plus water per turn, {actions} actions": curves}, _COLOURS, "turn"
+    )
 
 
 def sweep(results: Results) -> Picture:
@@ -195,4 +204,4 @@ def sweep(results: Results) -> Picture:
         title: {wiring: results.sweep(wiring, measure) for wiring in MODULATED}
         for measure, title in (_EXPLORATION | {"age": "Turns lived"}).items()
     }
-    return plot_curves(experiments.STRENGTHS, panels, "receptor strength", evenly=True)
+    return plot_curves(experiments.STRENGTHS, panels, _COLOURS, "receptor strength", evenly=True)

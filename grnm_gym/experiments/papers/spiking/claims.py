@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import stdtrit
+from scipy.stats import ttest_ind
 
 from grnm_gym.experiments import statistics
 from grnm_gym.experiments.papers.spiking.experiments import Results
@@ -31,6 +32,12 @@ def across_runs(values: Any) -> Estimate:
     return Estimate(mean, mean - float(reach), mean + float(reach))
 
 
+def between_runs(first: np.ndarray, second: np.ndarray) -> Estimate:
+    """How much higher the first mean is, with Welch's interval: the runs are not paired."""
+    low, high = ttest_ind(first, second, equal_var=False).confidence_interval(CONFIDENCE)
+    return Estimate(float(first.mean() - second.mean()), float(low), float(high))
+
+
 def verdict(gap: Estimate) -> str:
     """By the 95% interval: "yes" if the claim holds, "no" if it is reversed, else "unclear"."""
     return "yes" if gap.low > 0 else "no" if gap.high < 0 else "unclear"
@@ -39,7 +46,7 @@ def verdict(gap: Estimate) -> str:
 def spelt(estimate: Estimate) -> str:
     """With as many decimals as its size needs."""
     size = np.nanmax(np.abs(estimate))
-    decimals = sum(size < limit for limit in (20, 4, 0.2))
+    decimals = sum(size < limit for limit in (100, 4, 0.2))
     return format(estimate, f".{decimals}f")
 
 
@@ -64,19 +71,19 @@ def _levels(results: Results) -> Iterator[Claim]:
         "3.2",
         "On continuous actions, one modulator beats none",
         "weaker",
-        across_runs(one - none),
+        between_runs(one, none),
     )
-    yield "3.2", "On continuous actions, none beats two", "weaker", across_runs(none - two)
+    yield "3.2", "On continuous actions, none beats two", "weaker", between_runs(none, two)
 
     text = "On discrete actions, the continuous-tuned one modulator"
-    yield "4.2", f"{text} gains more than none", "gain", across_runs(moved - plain)
-    evener = results.of(PLAIN, "imbalance") - results.of(SINGLE, "imbalance", "discrete")
-    yield "4.2", f"{text} is better balanced", "imbalance", across_runs(evener)
+    yield "4.2", f"{text} gains more than none", "gain", between_runs(moved, plain)
+    evener = results.of(PLAIN, "imbalance"), results.of(SINGLE, "imbalance", "discrete")
+    yield "4.2", f"{text} is better balanced", "imbalance", between_runs(*evener)
 
 
 def _exploration(results: Results) -> Iterator[Claim]:
     def gap(first: Cell, second: Cell, measure: str, test: str = "own") -> Estimate:
-        return across_runs(results.of(first, measure, test) - results.of(second, measure, test))
+        return between_runs(results.of(first, measure, test), results.of(second, measure, test))
 
     yield "3.1", "Two modulators gain less than none", "gain", gap(PLAIN, TWO, "gain")
     yield "3.1", "Evolved with two, a network explores more", "bits", gap(TWO, PLAIN, "entropy")
@@ -109,9 +116,9 @@ def _fading(results: Results) -> Iterator[Claim]:
         "5",
         f"{text} the continuous-tuned one modulator beats none",
         "gain",
-        across_runs(one - none),
+        between_runs(one, none),
     )
-    yield "5", f"{text} none beats two", "gain", across_runs(none - two)
+    yield "5", f"{text} none beats two", "gain", between_runs(none, two)
     gains = np.concatenate([results.fading(cell) for cell in (PLAIN, TWO, SINGLE)])
     at_0, at_99, at_1 = (gains[:, ratios == ratio][:, 0] for ratio in (0, 0.99, 1))
     gap = across_runs(np.minimum(at_0, at_1) - at_99)

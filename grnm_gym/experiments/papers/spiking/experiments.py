@@ -22,6 +22,7 @@ from grnm_gym.grn.modulator import Modulator
 SWAP_AT, RECOVERY = 500, 50
 # Income is followed through these turns around the swap, in bins of five.
 AROUND_SWAP = range(SWAP_AT - 50, SWAP_AT + 200, 5)
+SAFE = 33  # turns in which nobody can die, so that no losing streak is cut short
 STRENGTHS = (0, 0.1, 0.3, 1, 3, 10)  # off, then the range that evolution searches
 STEADY_RATES = (0.001, 0.003, 0.01, 0.03, 0.1, 0.3, 1)
 MODULATED = [name for name, pathways in WIRINGS.items() if pathways]
@@ -116,9 +117,12 @@ def _live(actions: str, design: DesignLike, seeds: np.ndarray, **settings: Any) 
 def _try_shipped(preset: str, actions: str, seeds: np.ndarray) -> Means:
     """Each agent's own measures, since there is only one run."""
     measures = _per_agent(_live(actions, preset, seeds))
-    measures.pop("frequencies", None)
+    if actions == "discrete":
+        del measures["frequencies"]
+        measures["% on +2"] = 100 * measures.pop("best_share")
     blind = _live(actions, preset, seeds, blind=True)
-    return measures | {"blind gain": blind.gain, "blind weaker": blind.weaker}
+    controls = {"gain": blind.gain, "weaker": blind.weaker, "early income": blind.income(0, SAFE)}
+    return measures | {f"blind {name}": values for name, values in controls.items()}
 
 
 def _try_run(design: SpikingDesign, cell: Cell, seeds: np.ndarray) -> dict[str, Means]:
