@@ -59,7 +59,10 @@ def verdicts(results: Results) -> Table:
 
 def _levels(results: Results) -> Iterator[Claim]:
     plain, moved = results.of(PLAIN, "gain"), results.of(SINGLE, "gain", "discrete")
-    for cell, gain, name in ((PLAIN, plain, "No modulator"), (SINGLE, moved, "One modulator")):
+    for cell, gain, name in (
+        (PLAIN, plain, "The plain network"),
+        (SINGLE, moved, "The continuous-tuned one modulator"),
+    ):
         gap = across_runs(gain - np.mean(GAINS[cell]))
         yield "4.2", f"{name} reaches Table 1's gain", "gain", gap
 
