@@ -6,7 +6,8 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 .PHONY: demo test lint docs clean
 
 demo: $(VENV)/installed
-	$(BIN)/grnm evolve grnm/MountainCar-v0
+	$(BIN)/grnm evolve grnm/MountainCar-v0 --outputs alpha,lam,epsilon --gamma 1 \
+		--generations 60 --population 60
 
 test: $(VENV)/installed-for-tests
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile

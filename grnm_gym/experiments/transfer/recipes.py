@@ -83,8 +83,10 @@ class Recipe:
         return Runner(task, **PLAIN_Q_LEARNER) if plain else Runner(task)
 
 
-_STREAM = ("reward_sign", "reward_density", "horizon", "finishing")
-_STREAM += ("experience", "age", "standing", "volatility")
+_STREAM = (
+    *("reward_sign", "reward_density", "horizon", "finishing"),
+    *("experience", "age", "standing", "volatility"),
+)
 
 RECIPES = {
     "generic": Recipe(

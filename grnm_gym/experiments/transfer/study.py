@@ -83,7 +83,7 @@ class TransferStudy:
     def q_learner(self) -> Table:
         """The same for a tabular Q-learner that knows nothing of this package."""
         setting = self._best_setting(PLAIN_Q_LEARNER)
-        driven = {"agent": QLearner, "attributes": {"alpha": "lr", "epsilon": "eps"}}
+        driven: Any = {"agent": QLearner, "attributes": {"alpha": "lr", "epsilon": "eps"}}
 
         def entry(candidate: Any, **start: Any) -> Callable[[Task], np.ndarray]:
             return lambda task: self._scores(Runner(task, **driven, **start), candidate, share=5)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from grnm_gym import checks
 from grnm_gym.envs.families.balancing import RandomCartPole, RandomRidge
 from grnm_gym.envs.families.cars import RandomCar
@@ -20,8 +22,10 @@ FAMILIES = {
     "cart-pole": RandomCartPole,
 }
 # Batches go round this list, so that each has the same mix.
-_MIX = ("grid", "car", "grid", "field", "grid", "ridge", "grid", "graph")
-_MIX += ("grid", "car", "grid", "field", "grid", "ridge", "cart-pole")
+_MIX = (
+    *("grid", "car", "grid", "field", "grid", "ridge", "grid", "graph"),
+    *("grid", "car", "grid", "field", "grid", "ridge", "cart-pole"),
+)
 BATCH = len(_MIX)
 _CHANGING_EVERY = 7
 
@@ -38,7 +42,7 @@ def generated_task(family: str, seed: int, changes: bool | str = False) -> Task:
     make = FAMILIES[checks.one_of("family", family, FAMILIES)]
     if family != "grid":
         changes = checks.flag("changes", changes)
-    arguments = {"seed": seed, "changes": changes}
+    arguments: dict[str, Any] = {"seed": seed, "changes": changes}
     tiles = make(**arguments).tiles
     name = f"{family} {seed}" + (
         "" if not changes else f", {'changes' if changes is True else changes}"
