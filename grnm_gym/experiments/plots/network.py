@@ -50,7 +50,7 @@ def network(modulator: Modulator, title: str) -> Picture:
         elif len(regulators) <= _MOST_NAMED:
             disc = {"boxstyle": "circle", "facecolor": "white", "edgecolor": style.INK}
             diagram.text(*place, name, ha="center", va="center", size=8, bbox=disc, zorder=4)
-    diagram.set(xlim=(-0.05, 1.05), ylim=(1, 0))
+    diagram.set(xlim=(-0.05, 1.05), ylim=(1.08, -0.04))
     diagram.set_axis_off()
     diagram.set_title(f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}")
     _draw_matrix(matrix, weights, [names[i] for i in sources], [names[i] for i in targets])

@@ -43,6 +43,11 @@ def write(study: Study, suites: Mapping[str, Suite], verdicts: Table) -> Report:
         "unseen seeds. Intervals cover the luck of those lives, not the luck of evolution."
     )
     report.heading("Verdicts")
+    if size.shortcuts:
+        report.paragraph(
+            "These evolutions are far shorter than the paper's. Where a network loses here, the "
+            "cause may be the short search, so a “no” does not refute the paper."
+        )
     report.paragraph(
         "A claim gets “yes” if the 95% interval of each of its comparisons supports it, and “no” "
         "if any is reversed. “No worse” holds unless it is reversed. The worst case is the mean of "
