@@ -1,0 +1,52 @@
+"""The manual lists every file format, and each one that we read back has a saved sample."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+
+import grnm_gym as grnm
+from grnm_gym.experiments.spiking.reuptake import load_contests
+from grnm_gym.experiments.spiking.runs import load_runs
+from grnm_gym.grn.shelf import resolve
+
+ROOT = Path(__file__).parents[1]
+SAMPLES = ROOT / "tests" / "samples"
+ONLY_WRITTEN = {"grnm-candidate", "grnm-findings"}
+
+
+def sample(name):
+    return json.loads((SAMPLES / name).read_text(encoding="utf-8"))
+
+
+def test_the_manuals_table_matches_the_samples():
+    page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
+    listed = {
+        (name, int(version))
+        for names, version in re.findall(r"^\| (`grnm-.*`) \| (\d+) \|", page, re.MULTILINE)
+        for name in re.findall(r"grnm-[\w-]+", names)
+        if name not in ONLY_WRITTEN
+    }
+    saved = {(each["format"], each["version"]) for each in map(sample, SAMPLES.rglob("*.json"))}
+    assert listed == {each for each in saved if each[0] not in ONLY_WRITTEN}
+
+
+@pytest.mark.parametrize(
+    ("name", "first"),
+    [("fixed.json", {"alpha": 0.5, "epsilon": 0.1}), ("decay.json", {"alpha": 0.8})],
+)
+def test_saved_baselines_open(name, first):
+    assert resolve(sample(name)).at(0) == pytest.approx(first)
+
+
+def test_a_saved_linear_map_opens():
+    found = resolve(sample("linear-map.json"))
+    assert (found.matrix.tolist(), found.signals) == ([[0.5, -2]], ("constant", "experience"))
+
+
+def test_the_spiking_studys_saved_files_open():
+    designs = [each for cell in load_runs(SAMPLES / "spiking-runs.json").values() for each in cell]
+    assert [type(each) for each in designs] == [grnm.SpikingDesign]
+    (contest,) = load_contests(SAMPLES / "spiking-contests.json")
+    assert resolve(contest.modulator).outputs[0].name == "reuptake"
