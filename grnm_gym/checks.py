@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import difflib
 import math
+import unicodedata
 from collections.abc import Iterable
 from numbers import Integral, Real
 
@@ -71,6 +72,15 @@ def flag(name: str, value: object) -> bool:
     return bool(value)
 
 
+def label(kind: str, value: object) -> str:
+    """Return a name for tables and plots. A control code would act on a terminal, or break SVG."""
+    if not (isinstance(value, str) and value):
+        raise TypeError(f"{kind} must be text, not {value!r}")
+    if any(unicodedata.category(each) == "Cc" and each not in "\t\n" for each in value):
+        raise ValueError(f"{kind} has a control code: {value!r}; for a backslash, write r'...'")
+    return value
+
+
 def one_of(kind: str, name: object, known: Iterable[str]) -> str:
     """Return `name` if it is known, or raise an error with the nearest and all choices."""
     choices = list(known)
@@ -92,6 +102,10 @@ def distinct(kind: str, names: list[str], most: int) -> None:
 def seed(value: object) -> int:
     """Return `value` as a seed: a whole number that fits 64 bits."""
     return whole("seed", value, 0, MAX_SEED)
+
+
+class AgentAttributeError(AttributeError):
+    """An attribute that should be driven or read is not on the agent, or cannot be set."""
 
 
 class DivergenceError(FloatingPointError):

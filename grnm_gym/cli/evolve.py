@@ -26,7 +26,7 @@ def command(
     runs: Annotated[int, typer.Option(help="Lives per task for a contender.")] = 25,
     seed: Seed = 0,
     signals: Annotated[
-        str | None, typer.Option(help="scale-free (the default), paper, stream, or a,b,c.")
+        str | None, typer.Option(help="scale-free, paper, stream, or a,b,c. [default: by agent]")
     ] = None,
     outputs: Annotated[
         str | None, typer.Option(help="default, paper, or some of alpha,gamma,lam,epsilon.")

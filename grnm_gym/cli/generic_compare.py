@@ -26,10 +26,14 @@ def command(
 ) -> None:
     """Compare "generic" and "blackbox" with tuning, on tasks that they never saw."""
     from grnm_gym.experiments.transfer.study import TransferStudy
+    from grnm_gym.experiments.tune import as_budget
     from grnm_gym.experiments.workers import Workers
     from grnm_gym.grn.shelf import load
 
     chosen = [checks.one_of("part", part, PARTS) for part in parts or PARTS]
+    checks.whole("--runs", runs)
+    checks.whole("--tasks", tasks)
+    as_budget(budget)
     tables = {}
     with Workers(workers) as pool:
         study = TransferStudy(load(generic), load(blackbox), pool, runs, budget, tasks, seed)

@@ -13,6 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
+import gymnasium as gym
 import typer
 
 import grnm_gym
@@ -157,6 +158,10 @@ def _env(name: str) -> Any:
     module_name, _, rest = name.partition(":")
     if module_name and rest.isidentifier():
         return load_function(name)
+    if name not in gym.registry and Path(name).is_file():
+        raise ValueError(
+            f"{name} is a file, not a task; give a maze as grnm/CostMaze-v0 --env-arg layout=FILE"
+        )
     _search_current_folder()  # for Gymnasium's own form, module:Env-v0
     return name
 

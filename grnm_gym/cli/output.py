@@ -18,9 +18,20 @@ import msgspec
 import numpy as np
 import typer
 
+from grnm_gym.checks import AgentAttributeError
 from grnm_gym.files import as_json
 
-_USER_ERRORS = (ValueError, TypeError, OSError, ImportError, gym.error.Error, typer.TyperException)
+_USER_ERRORS = (
+    ValueError,
+    TypeError,
+    OSError,
+    ImportError,
+    AgentAttributeError,
+    gym.error.Error,
+    typer.TyperException,
+)
+# Gymnasium colours its warnings even in a pipe.
+_GYMNASIUMS_MARKS = re.compile(r"\x1b\[[\d;]*m(WARN: )?")
 _LIBRARIES = (
     Path(__file__).parents[1],
     *(Path(sysconfig.get_path(name)) for name in ("stdlib", "purelib", "platlib")),
@@ -67,6 +78,10 @@ class _Notes(logging.Handler):
         note(record.getMessage())
 
 
+def _show_warning(message: Warning | str, *_: Any, **__: Any) -> None:
+    note("warning: " + _GYMNASIUMS_MARKS.sub("", str(message)))
+
+
 @contextlib.contextmanager
 def logging_to_stderr() -> Iterator[None]:
     """Show the package's INFO records, and warnings, as plain lines."""
@@ -76,7 +91,7 @@ def logging_to_stderr() -> Iterator[None]:
     logger.setLevel(logging.INFO)
     try:
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: note(f"warning: {message}")
+            warnings.showwarning = _show_warning
             yield
     finally:
         logger.removeHandler(handler)

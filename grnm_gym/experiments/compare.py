@@ -88,11 +88,8 @@ def compare(
     ours = isinstance(tune.sample_agent(runners[0]), LinearAgent)
     default = "generic" if ours else "blackbox"
     entries = _entries(default if modulators is None else modulators, len(runners))
-    baselines = _baselines(baselines, ours)
+    baselines, against = line_up(list(entries), baselines, against, ours)
     labels = [*entries, *baselines]
-    checks.distinct("entries", labels, checks.MAX_ENTRIES)
-    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
-    against = checks.one_of("entry", usual if against is None else against, labels)
     if greedy_episodes is None:
         greedy_episodes = 0 if run else GREEDY_EPISODES
     checks.whole("greedy_episodes", greedy_episodes, 0, 0 if run else None)
@@ -125,6 +122,17 @@ def compare(
                 result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
                 comparison.results[name][label] = result
     return comparison
+
+
+def line_up(
+    entries: list[str], baselines: str | Iterable[str], against: str | None, ours: bool = True
+) -> tuple[list[str], str]:
+    """Check the names. Returns those of the baselines, and of what gains are measured from."""
+    baselines = _baselines(baselines, ours)
+    labels = [*entries, *baselines]
+    checks.distinct("entries", labels, checks.MAX_ENTRIES)
+    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
+    return baselines, checks.one_of("entry", usual if against is None else against, labels)
 
 
 def best_random_network(
@@ -237,8 +245,7 @@ def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
         }
     entries = {}
     for label, given in modulators.items():
-        if not (isinstance(label, str) and label):
-            raise TypeError(f"a modulator's label must be text, not {label!r}")
+        checks.label("a modulator's label", label)
         each = given if isinstance(given, list | tuple) else [given] * tasks
         if len(each) != tasks:
             raise ValueError(f"{label} has {len(each)} modulators for {tasks} tasks")

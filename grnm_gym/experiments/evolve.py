@@ -11,11 +11,13 @@ from typing import Any
 import msgspec
 
 from grnm_gym import __version__, checks
+from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.experiments.judge import SELECTION_FACTORS, Judge
 from grnm_gym.experiments.progress import Listener
 from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
 from grnm_gym.experiments.search import Interrupted, Outcome, search
 from grnm_gym.experiments.task import TaskLike, name_of
+from grnm_gym.experiments.tune import parameters_of, sample_agent
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike
 from grnm_gym.grn.genome import Genome
@@ -59,8 +61,10 @@ def evolve(
         population: Genomes in a generation.
         runs: Lives per task that a contender gets in each generation.
         seed: One seed gives one result, whatever the workers.
-        signals: What the network reads. By default `start`'s, or else "scale-free".
-        outputs: What it drives. By default `start`'s, or else α, γ, λ and ε.
+        signals: What the network reads. By default `start`'s, or else "scale-free", or
+            "stream" for an `agent` of your own.
+        outputs: What it drives. By default `start`'s, or else α, γ, λ and ε; for an `agent`
+            of your own, those of them that it has, or that `attributes` names.
         start: A modulator to begin from.
         optimizer: "default", "paper" (GRNEAT as published), "cma-es" (tunes `start`), or a dict
             of GRNEAT's settings.
@@ -79,11 +83,11 @@ def evolve(
     Raises:
         Interrupted: On Ctrl-C. It is a `KeyboardInterrupt` whose `best` is the modulator so far.
     """
-    origin, signals, outputs = _shape(start, signals, outputs)
-    searcher = make_optimizer(optimizer, len(signals), len(outputs) + 1, population, seed, origin)
     listed: list[Any] = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
     checks.whole("the number of tasks", len(listed))
     runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
+    origin, signals, outputs = _shape(start, signals, outputs, runners[0])
+    searcher = make_optimizer(optimizer, len(signals), len(outputs) + 1, population, seed, origin)
     runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
     for runner in runners:
         check_result_size(max(SELECTION_FACTORS) * runs, getattr(runner.task, "episodes", 1))
@@ -138,15 +142,15 @@ def _shape(
     start: ModulatorLike | None,
     signals: str | Iterable[str] | None,
     outputs: str | Iterable[Output | str] | None,
+    runner: Runner,
 ) -> tuple[Genome | None, tuple[str, ...], tuple[Output, ...]]:
     """Return the first genome, if any, and the signals and outputs of every genome."""
     origin = None if start is None else resolve(start)
     if not isinstance(origin, Modulator | None):
         raise TypeError(f"start must be a modulator with a genome, not {origin!r}")
-    signals = as_receptors(
-        getattr(origin, "receptors", "scale-free") if signals is None else signals
-    )
-    outputs = as_outputs(getattr(origin, "outputs", "default") if outputs is None else outputs)
+    usual = _usual_shape(runner) if origin is None else (origin.receptors, origin.outputs)
+    signals = as_receptors(usual[0] if signals is None else signals)
+    outputs = as_outputs(usual[1] if outputs is None else outputs)
     if origin is None:
         return None, signals, outputs
     if signals == origin.signals:
@@ -158,6 +162,13 @@ def _shape(
         if not same:
             raise ValueError(f"{kind} differ from the start modulator's; leave them out")
     return origin.genome, signals, outputs
+
+
+def _usual_shape(runner: Runner) -> tuple[Any, Any]:
+    """Someone else's agent has no weights for us to read, and may have only some parameters."""
+    if isinstance(sample_agent(runner), LinearAgent | None):
+        return "scale-free", "default"
+    return "stream", parameters_of(runner) or "default"
 
 
 def _spell_call(arguments: dict[str, Any]) -> str:

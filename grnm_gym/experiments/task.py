@@ -12,7 +12,7 @@ from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from grnm_gym import checks
 from grnm_gym.agents.training import History, step_cap, time_limit
-from grnm_gym.envs.catalogue import Protocol, protocol_of
+from grnm_gym.envs.catalogue import CATALOGUE, Protocol, protocol_of
 
 DEFAULT_EPISODES = 100
 
@@ -71,17 +71,12 @@ class Task:
                 spec = dataclasses.replace(spec, entry_point=creator)
             object.__setattr__(self, "_spec", spec)
         if not self.name:
-            object.__setattr__(self, "name", name_of(self.env))
+            object.__setattr__(self, "name", name_of(self.env).removeprefix("__main__:"))
+        checks.label("a task's name", self.name)
 
     def make(self) -> gym.Env:
         """A new env, with a time limit at the task's step cap."""
-        if isinstance(self.env, str):
-            arguments = {"disable_env_checker": True, **self.env_args}
-            if self.max_steps is not None:
-                arguments["max_episode_steps"] = self.max_steps
-            env = gym.make(self._spec or self.env, **arguments)
-        else:
-            env = self.env(**self.env_args)
+        env = self._make_by_id(self.env) if isinstance(self.env, str) else self.env(**self.env_args)
         if not isinstance(env, gym.Env):
             raise TypeError(f"{self.name} must return a Gymnasium env, not {env!r}")
         limit, protocol = time_limit(env), protocol_of(env)
@@ -117,6 +112,25 @@ class Task:
             scores = -lengths.mean(axis=1)
         scores[diverged] = -np.inf
         return scores
+
+    def _make_by_id(self, env_id: str) -> gym.Env:
+        arguments = {"disable_env_checker": True, **self.env_args}
+        if self.max_steps is not None:
+            arguments["max_episode_steps"] = self.max_steps
+        try:
+            return gym.make(self._spec or env_id, **arguments)
+        except gym.error.NameNotFound as error:
+            # Gymnasium suggests ids only from the namespace that was given.
+            for known in CATALOGUE:
+                if known.lower().startswith(f"grnm/{env_id.lower()}"):
+                    raise type(error)(f"unknown task {env_id!r}; did you mean {known!r}?") from None
+            raise
+        except (AssertionError, LookupError) as error:  # how Gymnasium's envs refuse a value
+            if not self.env_args:
+                raise
+            raise ValueError(
+                f"{env_id} cannot be made with {dict(self.env_args)}: {error!r}"
+            ) from error
 
 
 TaskLike = Task | str | Callable[..., gym.Env]

@@ -187,14 +187,19 @@ def as_budget(budget: int | None) -> int:
 
 
 def open_parameters(runner: Runner) -> list[str]:
-    """Which of the four parameters the runner's agent has, and its settings do not fix."""
+    """Which of the runner's parameters its settings do not fix."""
+    return [name for name in parameters_of(runner) if name not in runner.settings]
+
+
+def parameters_of(runner: Runner) -> list[str]:
+    """Which of the four parameters the runner's agent has."""
     names: Sequence[str] = PARAMETERS
     if "attributes" in runner.wrapper_settings:
         names = [name for name in names if name in runner.wrapper_settings["attributes"]]
     elif (agent := sample_agent(runner)) is not None:
         bounded = isinstance(agent, LinearAgent) and agent.alpha_bound
         names = [name for name in names[1 if bounded else 0 :] if hasattr(agent, name)]
-    return [name for name in names if name not in runner.settings]
+    return list(names)
 
 
 def sample_agent(runner: Runner) -> Any:

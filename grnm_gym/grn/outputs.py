@@ -44,6 +44,7 @@ class Output:
     def __post_init__(self) -> None:
         if not (isinstance(self.name, str) and self.name):
             raise ValueError(f"an output's name must be text, not {self.name!r}")
+        checks.label("an output's name", self.name)
         checks.one_of("curve", self.curve, CURVES)
         object.__setattr__(self, "relative", checks.flag("relative", self.relative))
         unit = self.name in PARAMETERS and not self.relative

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -30,6 +31,8 @@ def load(source: PathLike) -> Modulator:
     if isinstance(source, os.PathLike) or source.lower().endswith(".json"):
         return Modulator.load(source)
     paths = shipped()
+    if source not in paths and (best := Path(source, "best.json")).is_file():
+        raise ValueError(f"{source} is a run's folder; its modulator is {best}")
     try:
         path = paths[checks.one_of("modulator", source, paths)]
     except ValueError as error:
@@ -45,6 +48,8 @@ def resolve(modulator: ModulatorLike) -> Candidate:
         return load(modulator)
     if isinstance(modulator, Mapping):
         return _from_plain(dict(modulator))
+    if isinstance(getattr(modulator, "best", None), Modulator):
+        raise TypeError("this is the outcome of an evolution; its modulator is `.best`")
     raise TypeError(
         f"expected a Modulator, a Fixed, a shipped name or a .json path, not {modulator!r}"
     )

@@ -37,7 +37,7 @@ def own_names(agent: Any, names: Sequence[str], lenient: bool) -> dict[str, Targ
         example = f'attributes={{"{missing[0]}": "its_name_on_your_agent"}}'
         lack = f"{type(agent).__name__} has no attribute {', '.join(missing)}"
         if not lenient or len(missing) == len(names):
-            raise AttributeError(f"{lack}; say what to drive, as in {example}")
+            raise checks.AgentAttributeError(f"{lack}; say what to drive, as in {example}")
         if "alpha" in missing:
             message = f"{lack}, so its learning rate is not driven; say what is, with attributes="
             warnings.warn(message, stacklevel=2)
@@ -66,7 +66,9 @@ def check_targets(agent: Any, attributes: Any, names: Sequence[str]) -> None:
         try:
             write(value)
         except (AttributeError, TypeError) as error:
-            raise AttributeError(f"the agent's {target} cannot be set: {error}") from None
+            raise checks.AgentAttributeError(
+                f"the agent's {target} cannot be set: {error}"
+            ) from None
 
 
 def read(agent: Any, path: str) -> Any:
@@ -80,7 +82,8 @@ def read(agent: Any, path: str) -> Any:
         if name not in (known := _names_in(value, name)):
             nearest = difflib.get_close_matches(name, known, n=1)
             hint = f"; did you mean {nearest[0]!r}?" if nearest else ""
-            raise AttributeError(f"{type(value).__name__} has no attribute {name!r}{hint}")
+            lack = f"{type(value).__name__} has no attribute {name!r}"
+            raise checks.AgentAttributeError(lack + hint)
         value = _get(value, name)
     return value
 

@@ -93,6 +93,8 @@ class Drive:
             if (target := self.targets.get(name)) is not None
         }
         starts = {name: note[0] for name, note in self._notes.items()}
+        if not isinstance(hookup.starts, Mapping | None):
+            raise TypeError(f'starts must be a dict like {{"alpha": 0.1}}, not {hookup.starts!r}')
         for name, value in (hookup.starts or {}).items():
             checks.one_of("driven output", name, self.targets)
             starts[name] = checks.real(f"the starting value of {name}", value)

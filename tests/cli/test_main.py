@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import signal
 import subprocess
@@ -88,6 +89,12 @@ def test_names_stay_text_and_a_piped_table_is_not_wrapped(grnm_command):
     assert name in grnm_command(f"evaluate {MAZE} --modulator '{name}' --runs 1")[1]
 
 
+def test_gymnasiums_warnings_lose_their_colour(grnm_command):
+    err = grnm_command("evaluate grnm/CostMaze --runs 1")[2]
+    assert "warning: Using the latest" in err
+    assert "\x1b" not in err
+
+
 def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
     listed = json.loads(grnm_command("list --json")[1])
     assert MAZE in [task["id"] for task in listed["tasks"]]
@@ -119,10 +126,25 @@ def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
         ("evaluate no_module:make", "no_module"),
         ("evaluate users_code:absent", "no function absent"),
         ("evaluate Pendulum-v1", "action"),
+        ("evaluate maze", "did you mean 'grnm/Maze-v0'"),
+        ("evaluate users_code.py", "--env-arg layout=FILE"),
+        ("evaluate FrozenLake-v1 --env-arg map_name=9x9", "map_name"),
+        (f"evaluate {MAZE} --env-arg max_episode_steps=-5", "max_episode_steps"),
+        (f"evaluate {MAZE} reuptake", "no attribute reuptake"),
+        (f"""evaluate {MAZE} generic --agent-arg 'attributes={{"alpha": "lr"}}'""", "'lr'"),
+        (f"evaluate {MAZE} generic --agent-arg starts=3", "starts must be a dict"),
+        (f"compare {MAZE} --evolve 1 --baselines tunde", "did you mean 'tuned'"),
+        (f"compare {MAZE} --evolve 1 --against evloved", "did you mean 'evolved'"),
+        (f"compare {MAZE} --evolve 1 --runs 0", "runs"),
+        (f"compare {MAZE} --evolve 1 --budget 1", "budget"),
+        ("generic-compare --runs 0", "--runs"),
+        ("generic-compare --tasks 0", "--tasks"),
+        ("generic-compare --budget 1", "budget"),
     ],
 )
 def test_a_users_mistake_gets_one_line(grnm_command, line, message):
     status, out, err = grnm_command(line)
+    err = re.sub(r"Compiling .*\n", "", err)  # on a cold cache
     assert status in (1, 2)
     assert out == ""
     assert err.startswith("error: ")

@@ -9,6 +9,7 @@ import pytest
 from PIL import Image
 
 import grnm_gym as grnm
+from grnm_gym.experiments.tables import Table
 
 MAZE, COSTLY = "grnm/Maze-v0", "grnm/CostMaze-v0"
 GOOD, POOR = grnm.Fixed(1, 1, 0.9, 0), grnm.Fixed(0.1, 0.9, 0, 0.3)
@@ -132,6 +133,23 @@ def test_markdown_and_latex_escape_names(comparison):
     assert r"\$\textbackslash{}x\$ \textbar{} \_a\_ 50\%" in table.latex()
 
 
+def test_latex_spells_greek_letters():
+    assert r"$\alpha$, $\varepsilon$, $\omega$, $\Delta$" in Table(["α, ε, ω, Δ"], []).latex()
+
+
+def test_a_name_that_starts_with_an_underscore_is_in_the_legend():
+    found = grnm.compare(COSTLY, {"_mine": GOOD}, baselines="untuned", runs=2)
+    assert [text.get_text() for text in found.plot().legends[0].texts] == ["_mine", "untuned"]
+
+
+def test_a_task_from_a_notebook_goes_by_its_own_name():
+    notebook = {"__name__": "__main__"}
+    exec("def corridor(): pass", notebook)
+    assert grnm.Task(notebook["corridor"]).name == "corridor"
+    with pytest.raises(ValueError, match="control code"):
+        grnm.Task(COSTLY, name="$\alpha$")
+
+
 def test_the_plot_draws_each_entrys_mean_steps(comparison):
     picture = comparison.plot()
     drawn = picture.axes[0].lines[1].get_ydata()
@@ -151,6 +169,7 @@ def test_the_plot_draws_each_entrys_mean_steps(comparison):
         ({"modulators": {"tuned": GOOD}}, "appears twice"),
         ({"modulators": {"mine": [GOOD, GOOD]}}, "2 modulators for 1 tasks"),
         ({"tasks": [COSTLY, COSTLY]}, "share a name"),
+        ({"modulators": {"\x1b[2J": GOOD}}, "control code"),
         ({"epsilon": 0.1}, "no effect"),
         ({"runs": 10**8}, "at most"),
     ],

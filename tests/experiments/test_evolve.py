@@ -163,3 +163,35 @@ def test_bad_settings_are_named_before_a_folder_is_made(tmp_path, settings, mess
     with pytest.raises((ValueError, TypeError), match=message):
         grnm.evolve(**{"tasks": MAZE} | settings, out=tmp_path / "run")
     assert not (tmp_path / "run").exists()
+
+
+class Gambler:
+    def __init__(self, env, seed):
+        self.epsilon, self.greed, self.lr, self.rng = 0.5, 0.5, 0.1, np.random.default_rng(seed)
+
+    def act(self, observation):
+        return int(self.rng.random() < self.epsilon + self.greed)
+
+    def learn(self, *transition):
+        pass
+
+
+@pytest.mark.filterwarnings("ignore:every candidate")
+@pytest.mark.parametrize(
+    ("attributes", "driven"),
+    [(None, ["epsilon"]), ({"epsilon": "greed", "alpha": "lr"}, ["alpha", "epsilon"])],
+)
+def test_the_defaults_suit_someone_elses_agent(attributes, driven):
+    task = grnm.Task("grnm/CostMaze-v0", {"layout": ["S.G"]}, episodes=2, max_steps=20)
+    setup = {"agent": Gambler, "attributes": attributes, "runs": 1, "workers": 1}
+    best = grnm.evolve(task, generations=1, population=4, **setup).best
+    assert [output.name for output in best.outputs] == driven
+    assert grnm.evaluate(task, best, **setup).mean >= -20
+
+
+def test_an_outcome_or_its_folder_in_place_of_a_modulator_gets_directions(tmp_path):
+    outcome = grnm.evolve("grnm/CostMaze-v0", generations=1, population=4, runs=1, out=tmp_path)
+    with pytest.raises(TypeError, match=r"its modulator is `\.best`"):
+        grnm.evaluate("grnm/CostMaze-v0", outcome)
+    with pytest.raises(ValueError, match=r"its modulator is .*best\.json"):
+        grnm.load(str(tmp_path))
