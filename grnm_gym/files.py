@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import uuid
 from collections.abc import Callable
 from pathlib import Path
@@ -48,7 +49,7 @@ def read_document(path: PathLike, kind: str, version: int, schema: type[T]) -> T
     try:
         return parse_document(msgspec.json.decode(text), kind, version, schema)
     except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
-        raise ValueError(f"{path} is not a valid {kind} file: {error}") from None
+        raise ValueError(f"{path} is not a valid {kind} file: {_by_line(error, text)}") from None
 
 
 def parse_document(document: Any, kind: str, version: int, schema: type[T]) -> T:
@@ -88,3 +89,12 @@ def write_document(path: PathLike, kind: str, version: int, body: Any, indent: i
     """Write `body` as a versioned JSON file. An indent of -1 gives one compact line."""
     encoded = msgspec.json.encode(as_document(kind, version, body))
     write_atomically(path, msgspec.json.format(encoded, indent=indent) + b"\n")
+
+
+def _by_line(error: Exception, text: str) -> str:
+    """The error's message, with a line's number, which an editor shows, for a byte's."""
+
+    def line(byte: re.Match[str]) -> str:
+        return "(line {})".format(text.encode().count(b"\n", 0, int(byte[1])) + 1)
+
+    return re.sub(r"\(byte (\d+)\)$", line, str(error)) if text.strip() else "it is empty"

@@ -50,3 +50,12 @@ def test_the_spiking_studys_saved_files_open():
     assert [type(each) for each in designs] == [grnm.SpikingDesign]
     (contest,) = load_contests(SAMPLES / "spiking-contests.json")
     assert resolve(contest.modulator).outputs[0].name == "reuptake"
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"), [('{\r\n"é": 1,\r\n"b": NaN\r\n}', r"\(line 3\)"), ("\n", "it is empty")]
+)
+def test_a_slip_in_an_edited_file_is_located(tmp_path, text, cause):
+    (tmp_path / "mine.json").write_bytes(text.encode("utf-8-sig"))
+    with pytest.raises(ValueError, match=cause):
+        grnm.load(tmp_path / "mine.json")

@@ -59,6 +59,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command line, and return the exit status."""
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     state = {"traceback": False, "arguments": arguments}
+    output.use_utf8()
     try:
         with output.logging_to_stderr():
             return app(arguments, prog_name="grnm", standalone_mode=False, obj=state) or 0

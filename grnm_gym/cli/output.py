@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import logging
 import re
 import sys
@@ -38,6 +39,12 @@ _LIBRARIES = (
 )
 
 
+def use_utf8() -> None:
+    """Write results as UTF-8. On Windows a pipe's usual encoding has no Greek letters."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+
+
 def print_json(document: Any) -> None:
     """Print strict JSON. NumPy values become lists and numbers; NaN and infinity become null."""
     encoded = msgspec.json.encode(as_json(document))
@@ -55,7 +62,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         table.add_column(Text(name), overflow="fold")
     for row in rows:
         table.add_row(*(Text(str(cell)) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(table)
+    console = Console(width=None if sys.stdout.isatty() else 10_000)
+    with console.capture() as printed:
+        console.print(table)
+    print(*map(str.rstrip, printed.get().splitlines()), sep="\n")
 
 
 def mean_and_error(scores: np.ndarray) -> str:

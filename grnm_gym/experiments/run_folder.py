@@ -36,12 +36,15 @@ class Checkpoint(msgspec.Struct, forbid_unknown_fields=True):
 def read_log(path: files.PathLike) -> list[Record]:
     """Return one record per generation, from a run folder or its log. The run may be going on."""
     file = Path(path) / LOG if Path(path).is_dir() else Path(path)
-    # What follows the last line end is a line that is still being written, or that a kill cut.
-    lines = files.read_text(file).split("\n")[:-1]
-    try:
-        return [msgspec.json.decode(line, type=Record) for line in lines]
-    except (msgspec.DecodeError, RecursionError) as error:
-        raise ValueError(f"{file} is not a valid log: {error}") from None
+    lines, records = files.read_text(file).split("\n"), []
+    for number, line in enumerate(lines, 1):
+        try:
+            records.append(msgspec.json.decode(line, type=Record))
+        except (msgspec.DecodeError, RecursionError) as error:
+            # What follows the last line end may still be being written, or a kill may have cut it.
+            if line.strip() and number < len(lines):
+                raise ValueError(f"{file} is not a valid log: line {number}: {error}") from None
+    return records
 
 
 class RunFolder:

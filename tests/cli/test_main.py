@@ -1,3 +1,4 @@
+import io
 import json
 import os
 import re
@@ -87,6 +88,15 @@ def test_names_stay_text_and_a_piped_table_is_not_wrapped(grnm_command):
     name = "[bold]" + "x" * 100 + ":smile:.json"
     grnm.evolve(MAZE, generations=1, population=4, runs=1).best.save(name)
     assert name in grnm_command(f"evaluate {MAZE} --modulator '{name}' --runs 1")[1]
+
+
+def test_piped_output_is_utf8_whatever_the_locale_and_is_not_padded(monkeypatch):
+    with io.TextIOWrapper(io.BytesIO(), encoding="cp1252", write_through=True) as pipe:
+        monkeypatch.setattr(sys, "stdout", pipe)
+        assert main(["list"]) == 0
+        printed = pipe.buffer.getvalue().decode()
+    assert "δ" in printed
+    assert " \n" not in printed
 
 
 def test_gymnasiums_warnings_lose_their_colour(grnm_command):

@@ -179,3 +179,15 @@ def test_a_damaged_checkpoint_resumes_or_gets_a_clear_error(tmp_path, path, junk
         assert run(tmp_path, generations=3, resume=True).log[-1]["generation"] == 3
     except ValueError as error:
         assert "not a valid checkpoint" in str(error) or "already done" in str(error)
+
+
+@pytest.mark.parametrize("ending", ["", "\n\n \n", '\n{"generation": 3, "be'])
+def test_a_log_may_end_as_an_editor_or_a_kill_leaves_it(tmp_path, ending):
+    (tmp_path / "log.jsonl").write_text('{"generation": 1}\n\n{"generation": 2}' + ending)
+    assert read_log(tmp_path) == [{"generation": 1}, {"generation": 2}]
+
+
+def test_a_damaged_line_of_a_log_is_named(tmp_path):
+    (tmp_path / "log.jsonl").write_text("{}\nnonsense\n{}\n")
+    with pytest.raises(ValueError, match="line 2"):
+        read_log(tmp_path)
