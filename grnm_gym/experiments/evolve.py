@@ -24,7 +24,7 @@ from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output, as_outputs
 from grnm_gym.grn.shelf import ModulatorLike, resolve
-from grnm_gym.grn.signals import as_receptors
+from grnm_gym.grn.signals import as_receptors, as_signals
 from grnm_gym.grneat.presets import make_optimizer
 
 
@@ -62,7 +62,7 @@ def evolve(
         runs: Lives per task that a contender gets in each generation.
         seed: One seed gives one result, whatever the workers.
         signals: What the network reads. By default `start`'s, or else "scale-free", or
-            "stream" for an `agent` of your own.
+            "stream" for an `agent` of your own, with the TD error's two if `td_error` is given.
         outputs: What it drives. By default `start`'s, or else α, γ, λ and ε; for an `agent`
             of your own, those of them that it has, or that `attributes` names.
         start: A modulator to begin from.
@@ -168,7 +168,8 @@ def _usual_shape(runner: Runner) -> tuple[Any, Any]:
     """Someone else's agent has no weights for us to read, and may have only some parameters."""
     if isinstance(sample_agent(runner), LinearAgent | None):
         return "scale-free", "default"
-    return "stream", parameters_of(runner) or "default"
+    errors = ("surprise", "error_sign") if "td_error" in runner.wrapper_settings else ()
+    return (*as_signals("stream"), *errors), parameters_of(runner) or "default"
 
 
 def _spell_call(arguments: dict[str, Any]) -> str:

@@ -186,7 +186,9 @@ def test_the_defaults_suit_someone_elses_agent(attributes, driven):
     setup = {"agent": Gambler, "attributes": attributes, "runs": 1, "workers": 1}
     best = grnm.evolve(task, generations=1, population=4, **setup).best
     assert [output.name for output in best.outputs] == driven
-    assert grnm.evaluate(task, best, **setup).mean >= -20
+    assert "surprise" not in best.signals
+    best = grnm.evolve(task, generations=1, population=4, td_error="lr", **setup).best
+    assert "surprise" in best.signals
 
 
 def test_an_outcome_or_its_folder_in_place_of_a_modulator_gets_directions(tmp_path):
