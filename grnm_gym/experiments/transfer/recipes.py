@@ -108,7 +108,7 @@ RECIPES = {
                 *("volatility", "misfit", "familiarity", "revisit"),
             ),
         },
-        generations=1500,
+        generations=1000,
     ),
-    "blackbox": Recipe({output.name: _STREAM for output in OUTPUTS}, 800, plain_share=0.4),
+    "blackbox": Recipe({output.name: _STREAM for output in OUTPUTS}, 506, plain_share=0.4),
 }
