@@ -164,14 +164,6 @@ def reward_sign(life: Record, episode: Record, readings: Record) -> float:
     return _share(life.mean_reward + life.reward_size, 2 * life.reward_size)
 
 
-@signal(life=["maturity"])
-def maturity(life: Record, episode: Record, readings: Record) -> float:
-    """Episodes done, on a log scale that reaches 1 at a thousand."""
-    if episode.t == 1:
-        life.maturity = math.log1p(life.episodes) / math.log(1001)
-    return life.maturity
-
-
 @signal()
 def age(life: Record, episode: Record, readings: Record) -> float:
     """Steps lived, as n / (n + 3000)."""
@@ -188,14 +180,6 @@ def horizon(life: Record, episode: Record, readings: Record) -> float:
 def finishing(life: Record, episode: Record, readings: Record) -> float:
     """The share of recent episodes that terminated, rather than ran out of time."""
     return life.mean_terminated
-
-
-@signal()
-def improvement(life: Record, episode: Record, readings: Record) -> float:
-    """Recent returns against the usual ones: above one half while they rise."""
-    return _share(
-        life.recent_return - life.usual_return + life.return_spread, 2 * life.return_spread
-    )
 
 
 @signal()
@@ -218,25 +202,6 @@ def reward_density(life: Record, episode: Record, readings: Record) -> float:
     rewarded = 1.0 if episode.reward else 0.0
     life.rewarded_share = _toward(life.rewarded_share, rewarded, max(0.002, 1 / life.steps))
     return life.rewarded_share
-
-
-@signal(life=["usual_reward_size"])
-def windfall(life: Record, episode: Record, readings: Record) -> float:
-    """This step's reward against the usual size: 0 for a heavy loss, 1 for a large gain."""
-    size = abs(episode.reward)
-    life.usual_reward_size = _toward(life.usual_reward_size, size, max(0.002, 1 / life.steps))
-    whole = size + 3 * life.usual_reward_size
-    return _share(episode.reward + whole, 2 * whole)
-
-
-@signal(TD_ERROR, life=["last_error", "error_product", "error_power"])
-def persistence(life: Record, episode: Record, readings: Record) -> float:
-    """Whether δ keeps its sign from step to step, 1, or swings as noisy values make it, 0."""
-    product = readings.td_error * life.last_error
-    life.last_error = readings.td_error
-    life.error_product = _toward(life.error_product, product, 0.005)
-    life.error_power = _toward(life.error_power, abs(product), 0.005)
-    return _share(life.error_product + life.error_power, 2 * life.error_power)
 
 
 @signal(TD_ERROR, life=["lasting_error", "lasting_reward"])
@@ -275,13 +240,6 @@ def news(life: Record, episode: Record, readings: Record) -> float:
 def youth(life: Record, episode: Record, readings: Record) -> float:
     """1 / (1 + episodes done): tells the first few episodes apart."""
     return 1 / (1 + life.episodes)
-
-
-@signal(life=["previous_reward"])
-def reward_rise(life: Record, episode: Record, readings: Record) -> float:
-    """1 if this step's reward is above the last one's, 0 if below, and one half if the same."""
-    before, life.previous_reward = life.previous_reward, episode.reward
-    return 0.5 + 0.5 * (episode.reward > before) - 0.5 * (episode.reward < before)
 
 
 PAPER_SIGNALS = ("quality", "trace_mass", "episode_time")

@@ -69,10 +69,9 @@ class Diary:
         rewards, errors, returns = np.array(self.rewards), np.array(self.errors), self.returns
         length = running(self.lengths, 0.2, first=100)
         fast, slow = (fading(abs(errors), rate) for rate in (0.04, 0.001))
-        recent, usual = running(returns, 0.3), running(returns, 0.1)
+        recent = running(returns, 0.3)
         gaps = [abs(returns[n] - running(returns[:n], 0.1)) if n else 0 for n in range(done)]
         spread, span = running(gaps, 0.1), np.ptp(returns or [0])
-        size = abs(rewards[-1]) + 3 * running(abs(rewards), 0.002)
         shock = abs(errors[-1]) + fading(abs(errors), 0.01)
         lasting = fading(abs(errors), 0.005)
         return {
@@ -87,22 +86,17 @@ class Diary:
             "novelty": 1 / math.sqrt(1 + self.visits_here),
             "revisit": self.trace_here,
             "reward_sign": signed_share(rewards, 0.001),
-            "maturity": math.log(1 + done, 1001),
             "age": steps / (steps + 3000),
             "horizon": length / (length + 50),
             "finishing": running(self.terminated, 0.2),
-            "improvement": share(recent - usual + spread, 2 * spread),
             "standing": (recent - min(returns)) / span if span else 0,
             "volatility": 2 * spread / span if span else 0,
             "reward_density": running(rewards != 0, 0.002),
-            "windfall": share(rewards[-1] + size, 2 * size),
-            "persistence": signed_share(errors[1:] * errors[:-1], 0.005),
             "misfit": share(lasting, lasting + fading(abs(rewards), 0.005)),
             "familiarity": self.visits_here / (self.visits_here + 30),
             "reward_level": share(rewards[-1] - rewards.min(), np.ptp(rewards)),
             "news": share(errors[-1] + shock, 2 * shock),
             "youth": 1 / (1 + done),
-            "reward_rise": (1 + np.sign(np.diff(rewards, prepend=0)[-1])) / 2,
         }
 
 
@@ -150,7 +144,7 @@ def life(random_modulator):
 def test_a_signal_follows_its_definition(life, name):
     read, expected = (np.array([step[name] for step in steps]) for steps in life)
     np.testing.assert_allclose(read[::3], expected.clip(0, 1), atol=1e-6)
-    exercised = len(set(expected.clip(0, 1))) > {"constant": 0, "reward_rise": 2}.get(name, 6)
+    exercised = len(set(expected.clip(0, 1))) > (0 if name == "constant" else 6)
     assert exercised, "this life is too dull to test the signal"
 
 
