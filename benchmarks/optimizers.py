@@ -19,10 +19,11 @@ from typing import Any
 import numpy as np
 
 import grnm_gym as grnm
+from grnm_gym.experiments.evolve import blank_receptors
 from grnm_gym.experiments.judge import Judge
 from grnm_gym.experiments.runner import Runner
 from grnm_gym.experiments.workers import Workers
-from grnm_gym.grn.outputs import DEFAULT_OUTPUTS
+from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, RECEPTOR_OUTPUTS
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS
 from grnm_gym.grneat import operators
 from grnm_gym.grneat.base import Optimizer, best_first
@@ -83,6 +84,17 @@ def linear(vector: np.ndarray) -> grnm.LinearMap:
     return grnm.LinearMap(vector.reshape(-1, INPUTS))
 
 
+BLANK, RECEPTORS = blank_receptors(SCALE_FREE_SIGNALS, RECEPTOR_OUTPUTS)
+
+
+def receptor_network(genome: grnm.Genome) -> grnm.Modulator:
+    return grnm.Modulator(genome, RECEPTORS, RECEPTOR_OUTPUTS)
+
+
+def gains(seed: int) -> Optimizer:
+    return make_optimizer("gains", len(RECEPTORS), OUTPUTS, POPULATION, seed, BLANK)
+
+
 def grneat(choice: Any) -> Callable[[int], Optimizer]:
     return lambda seed: make_optimizer(choice, INPUTS, OUTPUTS, POPULATION, seed)
 
@@ -93,6 +105,7 @@ CONTENDERS: dict[str, tuple[Callable[[int], Optimizer], Callable]] = {
     "linear": (lambda seed: grnm.CMAES(np.zeros(INPUTS * (OUTPUTS - 1)), 1, 30, seed), linear),
     "plain-ga": (PlainGA, network),
     "random": (RandomSearch, network),
+    "gains": (gains, receptor_network),
     "then-cma-es": (grneat("default"), network),
     "not-lively": (grneat(PRESETS["default"] | {"lively": False}), network),
     "no-small-steps": (grneat(PRESETS["default"] | {"small_steps": 0}), network),

@@ -33,7 +33,7 @@ def command(
     ] = None,
     start: Annotated[str | None, typer.Option(help="A modulator to begin from.")] = None,
     optimizer: Annotated[
-        str, typer.Option(help="default, paper, cma-es, or GRNEAT's settings as a=1,b=2.")
+        str, typer.Option(help="default, paper, gains, cma-es, or settings as a=1,b=2.")
     ] = "default",
     racing: Annotated[bool, typer.Option(help="Give hopeless genomes fewer lives.")] = True,
     out: Annotated[

@@ -22,10 +22,11 @@ from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.outputs import Output, as_outputs
+from grnm_gym.grn.outputs import FIRST_LEVELS, RECEPTOR_OUTPUTS, Output, as_outputs
 from grnm_gym.grn.shelf import ModulatorLike, resolve
 from grnm_gym.grn.signals import as_receptors, as_signals
 from grnm_gym.grneat.presets import make_optimizer
+from grnm_gym.grneat.receptors import genome_of_gains
 
 
 def evolve(
@@ -66,8 +67,8 @@ def evolve(
         outputs: What it drives. By default `start`'s, or else α, γ, λ and ε; for an `agent`
             of your own, those of them that it has, or that `attributes` names.
         start: A modulator to begin from.
-        optimizer: "default", "paper" (GRNEAT as published), "cma-es" (tunes `start`), or a dict
-            of GRNEAT's settings.
+        optimizer: "default", "paper" (GRNEAT as published), "gains" (tunes a network of
+            receptors), "cma-es" (tunes `start`), or a dict of GRNEAT's settings.
         racing: False gives every genome all `runs`, hopeless or not.
         out: A folder in which `best.json`, a checkpoint and a log are kept current.
         resume: Continue the run in `out`.
@@ -86,7 +87,13 @@ def evolve(
     listed: list[Any] = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
     checks.whole("the number of tasks", len(listed))
     runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
+    usual_outputs = outputs is None
     origin, signals, outputs = _shape(start, signals, outputs, runners[0])
+    if optimizer == "gains" and origin is None:
+        if usual_outputs:
+            ranges = {output.name: output for output in RECEPTOR_OUTPUTS}
+            outputs = tuple(ranges[output.name] for output in outputs)
+        origin, signals = blank_receptors(signals, outputs)
     searcher = make_optimizer(optimizer, len(signals), len(outputs) + 1, population, seed, origin)
     runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
     for runner in runners:
@@ -110,7 +117,8 @@ def evolve(
     }
     call: dict[str, Any] = {"tasks": tasks, "generations": generations}
     call |= {"population": population, "runs": runs}
-    call |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
+    named = signals if origin is None else tuple(dict.fromkeys(signals))
+    call |= {"seed": seed, "signals": named, "outputs": outputs, "start": start}
     call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "agent": agent}
     command = command or _spell_call({**call, "run": run, **settings})
 
@@ -136,6 +144,18 @@ def evolve(
             interrupted.best = publish(interrupted.best)
             raise
     return Outcome(publish(outcome.best), outcome.log)
+
+
+def blank_receptors(
+    signals: Sequence[str], outputs: Sequence[Output]
+) -> tuple[Genome, tuple[str, ...]]:
+    """A genome that so far ignores its receptors, one per signal and output; and their signals."""
+    heard = list(dict.fromkeys(["constant", *signals]))
+    gains, targets = [1.0], [0]
+    for target, output in enumerate(outputs, 1):
+        gains += [FIRST_LEVELS.get(output.name, 1.0), *[0.0] * (len(heard) - 1)]
+        targets += [target] * len(heard)
+    return genome_of_gains(gains, targets, len(outputs) + 1), ("constant", *heard * len(outputs))
 
 
 def _shape(

@@ -77,7 +77,17 @@ DEFAULT_OUTPUTS = (
     Output("lam", curve="flipped_quadratic"),
     Output("epsilon", high=0.5, curve="cubic"),
 )
-OUTPUT_SETS = {"paper": PAPER_OUTPUTS, "default": DEFAULT_OUTPUTS}
+# For networks of receptors, in which x rises ever more slowly with a signal. α never reaches 0,
+# so that no task can stop learning for good.
+RECEPTOR_OUTPUTS = (
+    Output("alpha", 0.02, 1.0, "flipped_quadratic"),
+    Output("gamma", 0.5, 1.0, "flipped_cubic"),
+    Output("lam", 0.0, 1.0, "flipped_cubic"),
+    Output("epsilon", 0.0, 1.0, "quadratic"),
+)
+# Where a search of such a network starts each of them, as a multiple of the normaliser's level.
+FIRST_LEVELS = {"alpha": 0.4, "gamma": 2.0, "lam": 0.7, "epsilon": 0.1}
+OUTPUT_SETS = {"paper": PAPER_OUTPUTS, "default": DEFAULT_OUTPUTS, "receptor": RECEPTOR_OUTPUTS}
 
 
 def as_outputs(outputs: str | Output | Iterable[Output | str]) -> tuple[Output, ...]:

@@ -26,15 +26,17 @@ def make_optimizer(
     seed: int,
     start: Genome | None = None,
 ) -> GenomeOptimizer:
-    """Build "default", "paper" or "cma-es", or GRNEAT with settings that amend the paper's."""
+    """Build "default", "paper", "gains" or "cma-es", or GRNEAT with amended settings."""
     if isinstance(choice, Mapping):
         return GRNEAT(inputs, outputs, population, seed, start, **choice)
-    checks.one_of("optimizer", choice, [*PRESETS, "cma-es"])
+    checks.one_of("optimizer", choice, [*PRESETS, "gains", "cma-es"])
     # Steps that suit freely placed tags would wreck a network of receptors.
     if choice != "paper" and start is not None and (tuner := gain_search(start, population, seed)):
         return tuner
     if choice in PRESETS:
         return GRNEAT(inputs, outputs, population, seed, start, **PRESETS[choice])
+    if choice == "gains":
+        raise ValueError("the optimizer gains needs no start, or one that it made, such as generic")
     if start is None:
         raise ValueError("the optimizer cma-es tunes an existing modulator, so it needs a start")
     return GenomeCMAES(start, population=population, seed=seed)

@@ -17,12 +17,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grnm_gym.grn.genome import MAX_TAG, Genome
-from grnm_gym.grneat.cmaes import CMAES, GenomeSearch
+from grnm_gym.grneat.cmaes import GenomeSearch
+from grnm_gym.grneat.gradient import MirroredES
 
 _DELTA = 1000.0  # fast: the outputs follow the signals within a step or two
 _REACH = 1.0  # β times the distance from a stretch's middle to its ends
 _GAP = 10.0  # β times the distance between stretches, across which affinity falls by e⁻¹⁰
-_FIRST_STEP = 0.3
+_SIGMA, _RATE, _MEMORY = 0.1, 1.5, 200
+_SIGNAL_SPREAD = 0.3
 LARGEST_GAIN = 10.0
 _UNIT = (1 - math.exp(-2 * _REACH)) / LARGEST_GAIN  # the affinity of a gain of 1
 
@@ -61,16 +63,33 @@ def gains_of(genome: Genome) -> tuple[np.ndarray, list[int]] | None:
     return (gains, targets.tolist()) if same else None
 
 
+def centred_gains(steps: np.ndarray, targets: Sequence[int]) -> np.ndarray:
+    """Gains that move each output by about `steps`, without the signals' moving its mean.
+
+    Each output's first receptor must hear a constant 1. It makes up for the others' counting
+    from 0, where they should count from one half.
+    """
+    first = np.unique(targets, return_index=True)[1]
+    gains = steps / _SIGNAL_SPREAD
+    gains[first] = 0.0
+    gains[first] = steps[first] - 0.5 * np.bincount(targets, gains)[np.unique(targets)]
+    return gains
+
+
 def gain_search(start: Genome, population: int, seed: int) -> GenomeSearch | None:
-    """CMA-ES on the gains of a genome that `genome_of_gains` gave; None for any other genome."""
+    """A search of the gains of a genome that `genome_of_gains` gave; None for any other genome."""
     if (found := gains_of(start)) is None:
         return None
     gains, targets = found
-    # Each output's gains move in proportion to their size. The normaliser's set the scale.
-    sizes = np.sqrt(np.bincount(targets, gains**2) / np.maximum(np.bincount(targets), 1))
-    units = np.where(np.equal(targets, 0), 0.0, sizes[targets])
+    # An output moves in proportion to its level at middling signals. The normaliser stays.
+    levels = (np.bincount(targets, gains)[targets] + gains[[targets.index(t) for t in targets]]) / 2
+    units = np.where(np.equal(targets, 0), 0.0, np.maximum(0.5, 0.8 * levels))
 
     def genome_of(vector: np.ndarray) -> Genome:
-        return genome_of_gains(gains + units * vector, targets, len(start.outputs))
+        moved = gains + centred_gains(units * vector, targets)
+        return genome_of_gains(moved, targets, len(start.outputs))
 
-    return GenomeSearch(CMAES(np.zeros(len(gains)), _FIRST_STEP, population, seed), genome_of)
+    pairs = population + population % 2
+    return GenomeSearch(
+        MirroredES(np.zeros(len(gains)), _SIGMA, pairs, _RATE, _MEMORY, seed), genome_of
+    )

@@ -6,7 +6,7 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.grn.regulator import Regulator
 from grnm_gym.grneat.gradient import MirroredES
-from grnm_gym.grneat.receptors import gains_of, genome_of_gains
+from grnm_gym.grneat.receptors import centred_gains, gains_of, genome_of_gains
 
 GAINS, TARGETS = [1.0, 2.0, -1.5, 0.5, -3.0], [0, 1, 1, 2, 2]
 
@@ -76,3 +76,25 @@ def test_diverged_candidates_count_as_worst_and_leave_the_mean_finite():
     assert -2 < optimizer.mean[0] < 0
     with pytest.raises(ValueError, match="even"):
         MirroredES([0.0], 1.0, 7)
+
+
+def test_centred_gains_move_an_output_only_by_its_first_step_at_middling_signals():
+    steps = np.array([0.0, 0.3, -0.6, 0.2, 0.9])
+    sums = np.bincount(TARGETS, centred_gains(steps, TARGETS) * [1, 1, 0.5, 1, 0.5])
+    np.testing.assert_allclose(sums, [0.0, 0.3, 0.2], atol=1e-12)
+
+
+def test_evolving_gains_learns_and_records_a_command_that_makes_it_again():
+    task, settings = "grnm/CostMaze-v0", {"signals": ["youth", "news"], "optimizer": "gains"}
+    first, later = (
+        grnm.evolve(task, generations=count, population=32, runs=4, racing=False, **settings).best
+        for count in (1, 80)
+    )
+    assert later.receptors == ("constant", *["constant", "youth", "news"] * 4)
+    assert grnm.evaluate(task, later).mean > grnm.evaluate(task, first).mean + 5
+    assert eval(first.provenance["command"]).best == first
+
+
+def test_gains_refuses_a_start_that_has_none():
+    with pytest.raises(ValueError, match="needs no start, or one that it made"):
+        grnm.evolve("grnm/CostMaze-v0", start="CostMaze-specialist", optimizer="gains")

@@ -14,21 +14,12 @@ from grnm_gym.experiments.runner import Runner
 from grnm_gym.experiments.task import Task
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.outputs import Output
-from grnm_gym.grneat.receptors import genome_of_gains
+from grnm_gym.grn.outputs import FIRST_LEVELS
+from grnm_gym.grn.outputs import RECEPTOR_OUTPUTS as OUTPUTS
+from grnm_gym.grneat.receptors import centred_gains, genome_of_gains
 
-# α never reaches 0, so that no task can stop learning for good. The rest reach the ends that
-# tuning often picks: γ and λ near 1, and ε at exactly 0.
-OUTPUTS = (
-    Output("alpha", 0.02, 1.0, "flipped_quadratic"),
-    Output("gamma", 0.5, 1.0, "flipped_cubic"),
-    Output("lam", 0.0, 1.0, "flipped_cubic"),
-    Output("epsilon", 0.0, 1.0, "quadratic"),
-)
-# An output's level, as a multiple of the normaliser's: where it starts, and a unit of search.
-_START = {"alpha": 0.4, "gamma": 2.0, "lam": 0.7, "epsilon": 0.1}
+# How far a search moves each output's level, as a multiple of the normaliser's.
 _UNIT = {"alpha": 0.5, "gamma": 1.6, "lam": 0.6, "epsilon": 0.5}
-_SIGNAL_SPREAD = 0.3
 
 # What the commonest hand-written agent is: tabular, without traces.
 PLAIN_Q_LEARNER: dict[str, Any] = {
@@ -60,16 +51,15 @@ class Recipe:
 
     def start(self) -> np.ndarray:
         """The vector of a network that ignores its signals."""
-        return np.array([_START[o] / _UNIT[o] * (signal == "constant") for o, signal in self.links])
+        return np.array(
+            [FIRST_LEVELS[o] / _UNIT[o] * (signal == "constant") for o, signal in self.links]
+        )
 
     def genome(self, vector: np.ndarray) -> Genome:
-        """Each signal counts from one half, so that its gain does not move the output's mean."""
+        """The network that a vector stands for."""
         names = [output.name for output in OUTPUTS]
-        targets = np.array([names.index(output) + 1 for output, _ in self.links])
-        constant = np.array([signal == "constant" for _, signal in self.links])
-        gains = vector * [_UNIT[output] for output, _ in self.links]
-        gains[~constant] /= _SIGNAL_SPREAD
-        gains[constant] -= 0.5 * np.bincount(targets, gains * ~constant)[1:]
+        targets = [names.index(output) + 1 for output, _ in self.links]
+        gains = centred_gains(vector * [_UNIT[output] for output, _ in self.links], targets)
         return genome_of_gains([1.0, *gains], [0, *targets], len(OUTPUTS) + 1)
 
     def modulator(self, genome: Genome, provenance: Mapping[str, Any] | None = None) -> Modulator:
@@ -108,7 +98,7 @@ RECIPES = {
                 *("volatility", "misfit", "familiarity", "revisit"),
             ),
         },
-        generations=1000,
+        generations=1500,
     ),
     "blackbox": Recipe({output.name: _STREAM for output in OUTPUTS}, 506, plain_share=0.4),
 }
