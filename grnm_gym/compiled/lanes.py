@@ -162,9 +162,10 @@ def filled(_: Any, value: Any, width: Any) -> Any:
     lanes = LanesType(width.literal_value, source=value)
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return _widened(context, builder, values[0], types.float64, lanes)
+        return _widened(context, builder, values[0], lanes.element, lanes)
 
-    return lanes(types.float64, width), emit
+    # Numba finds an intrinsic's code by its arguments' types alone, so they must tell lanes apart.
+    return lanes(lanes.element, width), emit
 
 
 @intrinsic(prefer_literal=True)

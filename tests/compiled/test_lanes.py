@@ -72,3 +72,13 @@ def test_bounds_checks_cover_both_ends_of_a_load():
     for start in (-1, 3):
         with pytest.raises(IndexError):
             total(np.ones(6), start)
+
+
+def test_lanes_of_both_precisions_can_be_filled_in_one_process():
+    def add(values, out):
+        store(out, 0, lanes.filled(values[0], 32) + load(values, 0, 32))
+
+    for dtype in (np.float32, np.float64, np.uint32, np.float32, np.float64):
+        values, out = np.arange(3, 35, dtype=dtype), np.zeros(32, dtype)
+        numba.njit(add)(values, out)
+        np.testing.assert_array_equal(out, values + 3)
