@@ -77,7 +77,7 @@ class GRNEAT(GenomeOptimizer):
         population: Genomes in a generation.
         seed: One seed gives one search.
         start: Begin with this genome and its mutants, not with random genomes.
-        **settings: Fields of [Settings][grnm_gym.grneat.optimizer.Settings].
+        **settings: Fields of `Settings`, which the manual's page on optimizers lists.
     """
 
     def __init__(
