@@ -238,32 +238,17 @@ def magnitude(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
-def lane(_: Any, lanes: Any, position: Any) -> Any:
-    """One lane's value."""
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, added pairwise."""
 
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(*values)
+        (vector,), reach = values, lanes.width // 2
+        while reach:
+            partners = _shuffled(builder, vector, [i ^ reach for i in range(lanes.width)])
+            vector, reach = builder.fadd(vector, partners), reach // 2
+        return builder.extract_element(vector, _INT32(0))
 
-    return types.float64(lanes, types.intp), emit
-
-
-def _across(combine: Callable[..., Any]) -> Any:
-    @intrinsic
-    def reduce(_: Any, lanes: Any) -> Any:
-        def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-            (vector,), reach = values, lanes.width // 2
-            while reach:
-                partners = _shuffled(builder, vector, [i ^ reach for i in range(lanes.width)])
-                vector, reach = combine(builder, vector, partners), reach // 2
-            return builder.extract_element(vector, _INT32(0))
-
-        return types.float64(lanes), emit
-
-    return reduce
-
-
-total = _across(lambda builder, a, b: builder.fadd(a, b))
-largest = _across(lambda builder, a, b: builder.select(builder.fcmp_ordered(">", a, b), a, b))
+    return types.float64(lanes), emit
 
 
 @intrinsic

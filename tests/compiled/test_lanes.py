@@ -37,16 +37,13 @@ def test_every_operation_agrees_with_numpy(width, dtype):
 
 
 @pytest.mark.parametrize("width", [1, 4, 16])
-def test_reductions_agree_with_numpy(width):
+def test_the_total_agrees_with_numpy(width):
     @numba.njit
-    def reduce(values, position):
-        row = load(values, 0, width)
-        return lanes.total(row), lanes.largest(row), lanes.lane(row, position)
+    def total(values):
+        return lanes.total(load(values, 0, width))
 
-    for position in range(width):
-        values = np.random.default_rng(position).normal(size=width)
-        expected = (pytest.approx(values.sum(), abs=1e-14), values.max(), values[position])
-        assert reduce(values, position) == expected
+    values = np.random.default_rng(width).normal(size=width)
+    assert total(values) == pytest.approx(values.sum(), abs=1e-14)
 
 
 def test_each_lane_draws_from_its_own_stream():
