@@ -52,12 +52,6 @@ def interquartile_mean(scores: ArrayLike) -> Estimate:
     return _estimate(lambda picks: np.sort(values[picks])[:, middle].mean(axis=1), len(values))
 
 
-def worst_tenth(scores: ArrayLike) -> Estimate:
-    """The mean of the worst tenth. Unlike the minimum, it does not sink as lives are added."""
-    (values,) = _paired(scores)
-    return _estimate(lambda picks: _worst_tenth(values[picks]), len(values))
-
-
 def difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     """How much higher the mean score is than the baseline's."""
     ours, theirs = _paired(scores, baseline)
@@ -65,7 +59,10 @@ def difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
 
 
 def worst_tenth_difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
-    """How much higher the worst tenth is than the baseline's."""
+    """How much higher the mean of the worst tenth is than the baseline's.
+
+    Unlike the minimum, that mean does not sink as lives are added.
+    """
     ours, theirs = _paired(scores, baseline)
     return _estimate(
         lambda picks: _worst_tenth(ours[picks]) - _worst_tenth(theirs[picks]), len(ours)
