@@ -90,8 +90,12 @@ class Bench:
         yield self.per_yardstick("Compiled, 40 proteins", times[40], least=60)
         default = self.time(evaluating, CAR, random_modulators(24, "scale-free", "default"))
         yield self.per_yardstick("Compiled, 24 proteins, scale-free signals", default)
+        for name in ("blackbox", "generic"):
+            yield self.per_yardstick(f'Compiled, `"{name}"`', self.time(evaluating, CAR, [name]))
         loop = self.time(training, CAR, random_modulators(13)[0])
         yield row("Python loop, 13 proteins", loop, loop / self.yardstick, " yardsticks", most=0.75)
+        loop = self.time(training, CAR, "generic")
+        yield row('Python loop, `"generic"`', loop, loop / self.yardstick, " yardsticks")
         for seconds in self.peer("mushroom").values():
             yield row("MushroomRL, fixed parameters", seconds, seconds / fixed, " × our compiled")
 

@@ -57,7 +57,7 @@ if TYPE_CHECKING:
     from grnm_gym.wrappers.neuromodulation import Neuromodulation as Neuromodulation
     from grnm_gym.wrappers.vector import VectorNeuromodulation as VectorNeuromodulation
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 _HOMES = {
     "generated_task": "experiments.transfer.tasks",

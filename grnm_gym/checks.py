@@ -9,7 +9,9 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 
 MAX_PROTEINS = 512
-MAX_SIGNALS = 32
+MAX_SIGNALS = 64
+MAX_FACTORS = 4
+MAX_GATES = 64
 MAX_OUTPUTS = 16
 MAX_MAZE_CELLS = 1_000_000
 MAX_ACTIONS = 1024

@@ -13,11 +13,11 @@ import gymnasium as gym
 import numpy as np
 
 from grnm_gym import checks, files
-from grnm_gym.agents import saving, td, traces
-from grnm_gym.agents.features import Bounds, Features, encode
+from grnm_gym.agents import kernels, saving, td, traces
+from grnm_gym.agents.features import Bounds, Features
 from grnm_gym.agents.observations import Flat, flattener, unbatched
-from grnm_gym.agents.traces import WIDTH, Table
-from grnm_gym.compiled.jit import HoldsKernels, kernel, on_stack, records
+from grnm_gym.agents.traces import WIDTH
+from grnm_gym.compiled.jit import HoldsKernels, kernel, records
 from grnm_gym.compiled.readings import NORMS, PARAMETERS, READINGS, VISITS
 from grnm_gym.compiled.streams import AGENT_STREAM, stream_from
 
@@ -106,6 +106,7 @@ class LinearAgent(HoldsKernels):
         self._predict_stream = np.array([stream_from(seed, _PREDICT_STREAM)], np.uint64)
         self.readings = records(READINGS)
         self.readings["weight_count"] = self.features.size * self._actions
+        self.readings["tabular"] = self.features.tilings == 1
 
         self.td_error = 0.0
         self._acted_on: tuple[Any, Flat] | None = None  # the last observation given to `act`
@@ -142,23 +143,7 @@ class LinearAgent(HoldsKernels):
         # What `act` saw saves time, and is right even if the env has since reused the array.
         here = seen[1] if seen and seen[0] is observation else self._flatten(observation)
         there = self._flatten(next_observation)
-        alpha, gamma, lam, epsilon = self.alpha, self.gamma, self.lam, self.epsilon
-        try:
-            index = operator.index(action) - self._first_action
-            valid = (
-                0 <= index < self._actions
-                and math.isfinite(reward)
-                and 0.0 <= alpha <= 1.0
-                and 0.0 <= gamma <= 1.0
-                and 0.0 <= lam <= 1.0
-                and 0.0 <= epsilon <= 1.0
-            )
-        except TypeError:
-            valid = False
-        if not valid:
-            self._check_parameters()
-            checks.real("the reward", reward)
-            raise ValueError(f"the action {action!r} is not in {self.action_space}")
+        index = self._index_of(action, reward)
         learner, table, readings, coder, shares = self._arrays
         planned, self.td_error = self._learn(
             learner,
@@ -166,7 +151,7 @@ class LinearAgent(HoldsKernels):
             readings,
             coder,
             shares,
-            (alpha, gamma, lam, epsilon),
+            (self.alpha, self.gamma, self.lam, self.epsilon),
             here,
             here == self._trail_end,
             index,
@@ -183,6 +168,14 @@ class LinearAgent(HoldsKernels):
             raise checks.DivergenceError(
                 f"the learner has diverged (its TD error is {self.td_error:g}); lower alpha or lam"
             )
+
+    def foresee(
+        self, observation: Any, action: Any, reward: Any, next_observation: Any, terminated: bool
+    ) -> None:
+        """Take readings of a step that is yet to be learned from. The wrapper calls this."""
+        here = self._acted_on[1] if self._acted_on else self._flatten(observation)
+        there, index = self._flatten(next_observation), self._index_of(action, reward)
+        self._foresee(*self._arrays, self.gamma, here, index, reward, there, terminated)
 
     def predict(
         self,
@@ -241,7 +234,7 @@ class LinearAgent(HoldsKernels):
         """The rows of `weights` that an observation turns on."""
         active = np.zeros(self.features.active, np.uint32)
         arguments = (self.features.coder, self.features.shares, self._flatten(observation), active)
-        kernel(_encode, *arguments[:2], self._origin, active)(*arguments)
+        kernel(kernels.find_features, *arguments[:2], self._origin, active)(*arguments)
         return active.astype(np.intp)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -267,6 +260,25 @@ class LinearAgent(HoldsKernels):
         self._predict(*self._arrays, stream, epsilon, rows, values, actions)
         return (values[0], actions[0]) if batch is None else (values, actions)
 
+    def _index_of(self, action: Any, reward: Any) -> int:
+        """The action's place in the table, once it, the reward and the parameters are checked."""
+        try:
+            index = operator.index(action) - self._first_action
+            if (
+                0 <= index < self._actions
+                and math.isfinite(reward)
+                and 0.0 <= self.alpha <= 1.0
+                and 0.0 <= self.gamma <= 1.0
+                and 0.0 <= self.lam <= 1.0
+                and 0.0 <= self.epsilon <= 1.0
+            ):
+                return index
+        except TypeError:
+            pass
+        self._check_parameters()
+        checks.real("the reward", reward)
+        raise ValueError(f"the action {action!r} is not in {self.action_space}")
+
     def _check_parameters(self) -> None:
         for name in PARAMETERS:
             checks.real(name, getattr(self, name), 0, 1)
@@ -290,17 +302,24 @@ class LinearAgent(HoldsKernels):
 
     @cached_property
     def _act(self) -> Callable[..., int]:
-        return kernel(_agent_act, *self._arrays, self._origin, 0.0)
+        return kernel(kernels.agent_act, *self._arrays, self._origin, 0.0)
 
     @cached_property
     def _learn(self) -> Callable[..., tuple[int, float]]:
         step = (self._origin, True, 0, 0.0, self._origin, True, True)
-        return kernel(_agent_learn, *self._arrays, (0.0,) * 4, *step)
+        return kernel(kernels.agent_learn, *self._arrays, (0.0,) * 4, *step)
+
+    @cached_property
+    def _foresee(self) -> Callable[..., None]:
+        step = (self._origin, 0, 0.0, self._origin, True)
+        return kernel(kernels.agent_foresee, *self._arrays, 0.0, *step)
 
     @cached_property
     def _predict(self) -> Callable[..., None]:
         rows, actions = np.zeros((1, 1)), np.zeros(1, np.int64)
-        return kernel(_agent_predict, *self._arrays, self._predict_stream, 0.0, rows, rows, actions)
+        return kernel(
+            kernels.agent_predict, *self._arrays, self._predict_stream, 0.0, rows, rows, actions
+        )
 
 
 class Sarsa(LinearAgent):
@@ -319,71 +338,3 @@ class ExpectedSarsa(LinearAgent):
     """Expected SARSA(λ): as SARSA, with the ε-greedy policy's mean value as its target."""
 
     method = td.EXPECTED_SARSA
-
-
-def _encode(coder: np.ndarray, shares: np.ndarray, observation: Flat, active: np.ndarray) -> None:
-    encode(coder[0], shares, observation, active)
-
-
-def _agent_act(
-    learner: np.ndarray,
-    table: Table,
-    readings: np.ndarray,
-    coder: np.ndarray,
-    shares: np.ndarray,
-    observation: Flat,
-    epsilon: float,
-) -> int:
-    learner[0].epsilon = epsilon
-    return td.act(learner[0], table, readings[0], coder[0], shares, observation)
-
-
-def _agent_predict(
-    learners: np.ndarray,
-    table: Table,
-    readings: np.ndarray,
-    coders: np.ndarray,
-    shares: np.ndarray,
-    stream: np.ndarray,
-    epsilon: float,
-    observations: np.ndarray,
-    values: np.ndarray,
-    actions: np.ndarray,
-) -> None:
-    learner = on_stack(learners[0])  # a copy
-    learner.stream, learner.epsilon = stream[0], epsilon
-    for row in range(len(observations)):
-        encode(coders[0], shares, observations[row], learner.active)
-        td.appraise(learner, table, learner.active)
-        actions[row], _ = td.choose(learner)
-        for action in range(learner.actions):
-            values[row, action] = learner.values[action]
-    stream[0] = learner.stream
-
-
-def _agent_learn(
-    learners: np.ndarray,
-    table: Table,
-    all_readings: np.ndarray,
-    coders: np.ndarray,
-    shares: np.ndarray,
-    parameters: tuple[float, float, float, float],
-    here: Flat,
-    continues: bool,
-    action: int,
-    reward: float,
-    there: Flat,
-    terminated: bool,
-    truncated: bool,
-) -> tuple[int, float]:
-    learner, readings, coder = learners[0], all_readings[0], coders[0]
-    learner.alpha, learner.gamma, learner.lam, learner.epsilon = parameters
-    # Q(λ) kept its traces for the action that it chose. Any other may not be greedy.
-    if not continues or (learner.method == td.Q_LEARNING and action != learner.action):
-        traces.decay(learner, table, readings, 0.0)
-    encode(coder, shares, here, learner.active)
-    learner.action = action
-    planned = td.learn(
-        learner, table, readings, coder, shares, reward, there, terminated, truncated
-    )
-    return planned, readings.td_error

@@ -26,6 +26,7 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
         [
             ("values", np.float64, padded),  # Q of each action, in the newest state
             ("padding", np.float64, padded),  # -inf where there is no action
+            ("tries", np.float32, padded),  # the visits of each there, for `foresee`
             STREAM,
             *((name, np.float64) for name in PARAMETERS),
             ("bounded_step", np.float64),  # AlphaBound's step size, or 0 to use α
@@ -55,13 +56,19 @@ def appraise(learner: Record, table: Table, features: np.ndarray) -> None:
 
 
 @inlined
+def _first_best(learner: Record) -> tuple[int, float]:
+    action, best = 0, learner.values[0]
+    for other in range(1, len(learner.values)):
+        if learner.values[other] > best:
+            action, best = other, learner.values[other]
+    return action, best
+
+
+@inlined
 def choose(learner: Record) -> tuple[int, float]:
     """An ε-greedy action, with ties broken at random; and the largest value."""
     values = learner.values
-    action, best = 0, values[0]
-    for other in range(1, len(values)):
-        if values[other] > best:
-            action, best = other, values[other]
+    action, best = _first_best(learner)
     if random(learner) < learner.epsilon:
         return below(learner, learner.actions), best
     ties = 0
@@ -95,25 +102,55 @@ def act(
 
 
 @inlined
+def look(
+    learner: Record, table: Table, coder: Record, shares: np.ndarray, there: Flat, terminated: bool
+) -> None:
+    """Appraise the state that a step led to, as `foresee` and `learn` need."""
+    if not terminated:
+        encode(coder, shares, there, learner.upcoming)
+        appraise(learner, table, learner.upcoming)
+
+
+@inlined
+def foresee(
+    learner: Record, table: Table, readings: Record, reward: float, terminated: bool
+) -> None:
+    """Take the readings of a step before it is learned from. Nothing that is learned changes."""
+    readings.move = np.int64(learner.active[0]) * learner.actions + learner.action
+    readings.outcome = -1.0
+    readings.best_value = readings.lead = readings.best_trace = 0.0
+    readings.best_visits = readings.fewest_visits = 0.0
+    if not terminated:
+        action, best = _first_best(learner)
+        traces.count_visits(learner, table, learner.upcoming)
+        fewest, share = learner.tries[0], 1.0 / len(learner.active)
+        for other in range(1, learner.actions):
+            fewest = min(fewest, learner.tries[np.uint64(other)])
+        readings.outcome = learner.upcoming[0]
+        readings.best_value, readings.lead = best, best - _mean_value(learner)
+        readings.best_visits = learner.tries[np.uint64(action)] * share
+        readings.fewest_visits = fewest * share
+        readings.best_trace = traces.trace_on(learner, table, learner.upcoming, action) * share
+    value = traces.value_of(learner, table, learner.active, learner.action)
+    readings.coming_error = reward + learner.gamma * readings.best_value - value
+
+
+@inlined
 def learn(
     learner: Record,
     table: Table,
     readings: Record,
-    coder: Record,
-    shares: np.ndarray,
     reward: float,
-    next_observation: Flat,
     terminated: bool,
     truncated: bool,
 ) -> int:
-    """Learn from the step that `learner.action` took from `learner.active`. Return the next action.
+    """Learn from the step that `learner.action` took from `learner.active`, after a `look`.
 
     δ = r + γ Q' - Q;  e ← γλ e;  active traces ← 1;  w ← w + step · δ · e.
+    Returns the next action.
     """
     next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
     if not terminated:
-        encode(coder, shares, next_observation, learner.upcoming)
-        appraise(learner, table, learner.upcoming)
         next_action, best = choose(learner)
         next_value = learner.values[np.uint64(next_action)]
         if learner.method == Q_LEARNING:

@@ -28,7 +28,7 @@ from grnm_gym.compiled.lanes import (
     total,
     where,
 )
-from grnm_gym.compiled.readings import NORMS, VISITS
+from grnm_gym.compiled.readings import FORESIGHT, NORMS, VISITS
 
 WIDTH = 4
 CELL = 2 * WIDTH
@@ -106,6 +106,25 @@ def trace_on(learner: Record, table: Table, features: np.ndarray, action: int) -
 
 
 @inlined
+def value_of(learner: Record, table: Table, features: np.ndarray, action: int) -> float:
+    """w · x, for one action."""
+    weights = filled(0.0, WIDTH)
+    for feature in features:
+        weights += weights_and_traces(learner, table, cell_of(learner, feature, action))[0]
+    return _of_action(weights, action)
+
+
+@inlined
+def count_visits(learner: Record, table: Table, features: np.ndarray) -> None:
+    """Set `learner.tries` to each action's updates so far, summed over these features."""
+    for first in range(0, len(learner.tries), WIDTH):
+        visits = filled(np.float32(0), WIDTH)
+        for feature in features:
+            visits += load(table.visits, cell_of(learner, feature, first) * WIDTH, WIDTH)
+        store(learner.tries, first, visits)
+
+
+@inlined
 def fold(learner: Record, table: Table) -> None:
     """Pay S into the weights and P into the traces, and drop the traces that no longer matter."""
     kept = 0
@@ -140,7 +159,7 @@ def decay(learner: Record, table: Table, readings: Record, factor: float) -> Non
 @inlined
 def mark(learner: Record, table: Table, readings: Record, action: int) -> float:
     """Set the active features' traces for an action to 1, or add 1. Return the action's value."""
-    if learner.keeps & VISITS:
+    if learner.keeps & (VISITS | FORESIGHT):
         for feature in learner.active:
             table.visits[_weight_of(learner, feature, action)] += np.float32(1)
     # With constants in place of the two choices, each of these compiles to its own short loop.

@@ -16,6 +16,7 @@ from grnm_gym.cli.options import AsJson, Seed, Setup, TaskNames, parse_pairs
 from grnm_gym.cli.output import mean_and_error, note, print_json, print_table
 
 _SCORES = ("evolved", "fixed", "gain")
+_POOL = ("workers", "scheduler")
 
 
 def command(
@@ -47,12 +48,16 @@ def command(
 ) -> None:
     """Evolve a modulator, and compare it with fixed parameters on unseen seeds."""
     from grnm_gym.experiments.run_folder import BEST
+    from grnm_gym.experiments.runner import Runner, check_result_size
     from grnm_gym.experiments.search import Interrupted
 
     checks.whole("--test-runs", test_runs, 0, checks.MAX_RESULT_EPISODES)
     if resume and out is None:
         raise ValueError("--resume needs the run's folder, as --out")
     chosen, keywords = setup.tasks(tasks), setup.keywords()
+    for task in chosen:  # now, and not after the search
+        lived = {key: value for key, value in keywords.items() if key not in _POOL}
+        check_result_size(test_runs, getattr(Runner(task, **lived).task, "episodes", 1))
     folder = out or _new_folder(tasks[0] if tasks else "run")
     recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}
     recipe |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
@@ -127,7 +132,7 @@ def _spell_command(tasks: list[str], options: dict[str, Any]) -> str:
     words = ["grnm", "evolve", *tasks]
     for name, given in options.items():
         flag = name.replace("_", "-")
-        if given is None or name in ("workers", "scheduler"):
+        if given is None or name in _POOL:
             continue
         if isinstance(given, bool):
             words.append(f"--{flag}" if given else f"--no-{flag}")

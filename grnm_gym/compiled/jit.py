@@ -63,10 +63,10 @@ def kernel(
         cache: False when it closes over users' code, whose edits we cannot see.
         nogil: Release the interpreter lock, for long calls that run in threads.
     """
-    signature = tuple(numba.typeof(argument) for argument in arguments)
-    key = (function.__code__, variant, signature)
+    key = (function.__code__, variant, _kind_of(arguments))
     with _lock:
         if key not in _kernels:
+            signature = tuple(map(numba.typeof, arguments))
             identity = (_fingerprint(), variant, signature, numba.config.BOUNDSCHECK)
             dispatcher = numba.njit(
                 _renamed(function, repr(identity)), nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS
@@ -77,6 +77,15 @@ def kernel(
             with event.install_listener("numba:compile", _Announcer(function)):
                 _kernels[key] = dispatcher.compile(signature)
         return _kernels[key]
+
+
+def _kind_of(argument: Any) -> Any:
+    """All that decides an argument's type. Numba takes milliseconds to type a large record."""
+    if isinstance(argument, np.ndarray):
+        return argument.dtype, argument.ndim, argument.flags.carray
+    if isinstance(argument, tuple):
+        return type(argument), *map(_kind_of, argument)
+    return numba.typeof(argument)
 
 
 @intrinsic

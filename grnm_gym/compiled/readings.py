@@ -5,7 +5,9 @@ import numpy as np
 PARAMETERS = ("alpha", "gamma", "lam", "epsilon")
 
 # What a signal needs, beyond the env's stream. A learner keeps only what is asked for.
-TD_ERROR, NORMS, VISITS = 1, 2, 4
+TD_ERROR, NORMS, VISITS, FORESIGHT = 1, 2, 4, 8
+# What only our own learners can give.
+INTERNAL = NORMS | VISITS | FORESIGHT
 
 READINGS = [
     ("td_error", np.float64),  # δ of the last update
@@ -18,4 +20,14 @@ READINGS = [
     # VISITS: means over the features of the state and action that the next update is for.
     ("visits", np.float64),
     ("trace_here", np.float64),
+    # FORESIGHT: the step that the next update is for, and the state s' that it led to.
+    ("tabular", np.float64),
+    ("move", np.float64),  # a number for its state and action
+    ("outcome", np.float64),  # a number for s', or -1 after termination
+    ("coming_error", np.float64),  # r + γ max Q(s', ·) - Q(s, a), with the last γ
+    ("best_value", np.float64),  # max Q(s', ·)
+    ("lead", np.float64),  # that, less the mean of Q(s', ·)
+    ("best_visits", np.float64),  # of the first best action in s'
+    ("best_trace", np.float64),
+    ("fewest_visits", np.float64),  # of any action in s'
 ]

@@ -10,7 +10,6 @@ from random import Random
 from typing import Any
 
 from grnm_gym import __version__, checks
-from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.experiments import tune
 from grnm_gym.experiments.comparison import Comparison
@@ -19,6 +18,7 @@ from grnm_gym.experiments.racing import race
 from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import TaskLike, as_task
+from grnm_gym.experiments.traits import is_ours, open_parameters, usual_modulator
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.modulator import Modulator
@@ -85,10 +85,10 @@ def compare(
     names = [runner.name for runner in runners]
     if len(set(names)) < len(names):
         raise ValueError(f"two tasks share a name ({', '.join(names)}); use Task(..., name=...)")
-    ours = isinstance(tune.sample_agent(runners[0]), LinearAgent)
-    default = "generic" if ours else "blackbox"
-    entries = _entries(default if modulators is None else modulators, len(runners))
-    baselines, against = line_up(list(entries), baselines, against, ours)
+    if modulators is None:
+        modulators = usual_modulator(runners[0])
+    entries = _entries(modulators, len(runners))
+    baselines, against = line_up(list(entries), baselines, against, is_ours(runners[0]))
     labels = [*entries, *baselines]
     if greedy_episodes is None:
         greedy_episodes = 0 if run else GREEDY_EPISODES
@@ -209,7 +209,7 @@ class _Field:
         freed |= set(also)
         if runner.task is None or not (changes or freed & runner.settings.keys()):
             return runner
-        if not isinstance(tune.sample_agent(runner), LinearAgent):
+        if not is_ours(runner):
             freed = set()  # their builder may need every argument
         kept = {name: value for name, value in runner.settings.items() if name not in freed}
         task = dataclasses.replace(as_task(runner.task), agent_settings={})
@@ -218,7 +218,7 @@ class _Field:
     def _alpha_bound(self) -> tuple[Runner, Fixed]:
         runner = self._tunable("alpha", alpha_bound=True)
         wanted = [self.parameters] if isinstance(self.parameters, str) else self.parameters
-        parameters = wanted or tune.open_parameters(runner)
+        parameters = wanted or open_parameters(runner)
         if not (others := [each for each in parameters if getattr(each, "name", each) != "alpha"]):
             return runner, Fixed()
         return runner, tune.best_fixed(self.pool, runner, self.seed, self.budget, others)
@@ -227,8 +227,8 @@ class _Field:
         if networks := self._networks():
             signals, outputs = networks[0].signals, networks[0].outputs
         else:
-            ours = isinstance(tune.sample_agent(self.runner), LinearAgent)
-            signals, outputs = "scale-free" if ours else "stream", tune.open_parameters(self.runner)
+            signals = "scale-free" if is_ours(self.runner) else "stream"
+            outputs = open_parameters(self.runner)
         count = tune.GRID_POINTS if self.budget is None else self.budget // 4
         return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
 

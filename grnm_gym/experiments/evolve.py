@@ -9,24 +9,31 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import msgspec
+import numpy as np
 
 from grnm_gym import __version__, checks
-from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.experiments.judge import SELECTION_FACTORS, Judge
 from grnm_gym.experiments.progress import Listener
 from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
-from grnm_gym.experiments.search import Interrupted, Outcome, search
+from grnm_gym.experiments.search import Outcome, search
+from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import TaskLike, name_of
-from grnm_gym.experiments.tune import parameters_of, sample_agent
+from grnm_gym.experiments.trace import sample_signals
+from grnm_gym.experiments.traits import is_ours, parameters_of
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.outputs import FIRST_LEVELS, RECEPTOR_OUTPUTS, Output, as_outputs
+from grnm_gym.grn.outputs import RECEPTOR_OUTPUTS, SWITCH_POWER, Output, as_outputs
 from grnm_gym.grn.shelf import ModulatorLike, resolve
-from grnm_gym.grn.signals import as_receptors, as_signals
+from grnm_gym.grn.signals import as_signals
+from grnm_gym.grn.sources import as_receptors
 from grnm_gym.grneat.presets import make_optimizer
 from grnm_gym.grneat.receptors import genome_of_gains
+from grnm_gym.grneat.whitening import moments_of
+
+# Where a search of blank receptors starts each output, as a multiple of the normaliser's level.
+_FIRST_LEVELS = {"alpha": 0.4, "gamma": 2.0, "lam": 0.7, "epsilon": 0.1}
 
 
 def evolve(
@@ -94,7 +101,6 @@ def evolve(
             ranges = {output.name: output for output in RECEPTOR_OUTPUTS}
             outputs = tuple(ranges[output.name] for output in outputs)
         origin, signals = blank_receptors(signals, outputs)
-    searcher = make_optimizer(optimizer, len(signals), len(outputs) + 1, population, seed, origin)
     runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
     for runner in runners:
         check_result_size(max(SELECTION_FACTORS) * runs, getattr(runner.task, "episodes", 1))
@@ -107,6 +113,10 @@ def evolve(
         runner.prepare(
             express(Genome(blank * len(signals), blank * (len(outputs) + 1))), alone=True
         )
+    steep = any(output.curve == "switch" for output in outputs)
+    moments = _moments(express(origin), runners, seed) if origin and steep else None
+    shape = len(signals), len(outputs) + 1
+    searcher = make_optimizer(optimizer, *shape, population, seed, origin, moments)
 
     recipe = {
         "tasks": [runner.describe() for runner in runners],
@@ -128,22 +138,17 @@ def evolve(
 
     with Workers(workers, scheduler) as pool:
         judge = Judge(searcher, express, runners, pool, runs, seed, racing)
-        try:
-            outcome = search(
-                searcher,
-                judge,
-                generations=generations,
-                select=judge.select,
-                settings=recipe,
-                out=out,
-                resume=resume,
-                save=lambda genome, path: publish(genome).save(path),
-                progress=progress,
-            )
-        except Interrupted as interrupted:
-            interrupted.best = publish(interrupted.best)
-            raise
-    return Outcome(publish(outcome.best), outcome.log)
+        return search(
+            searcher,
+            judge,
+            generations=generations,
+            select=judge.select,
+            settings=recipe,
+            out=out,
+            resume=resume,
+            publish=publish,
+            progress=progress,
+        )
 
 
 def blank_receptors(
@@ -153,9 +158,22 @@ def blank_receptors(
     heard = list(dict.fromkeys(["constant", *signals]))
     gains, targets = [1.0], [0]
     for target, output in enumerate(outputs, 1):
-        gains += [FIRST_LEVELS.get(output.name, 1.0), *[0.0] * (len(heard) - 1)]
+        level = _FIRST_LEVELS.get(output.name, 1.0)
+        gains += [level ** (1 / SWITCH_POWER) if output.curve == "switch" else level]
+        gains += [0.0] * (len(heard) - 1)
         targets += [target] * len(heard)
     return genome_of_gains(gains, targets, len(outputs) + 1), ("constant", *heard * len(outputs))
+
+
+def _moments(start: Modulator, runners: Sequence[Runner], seed: int) -> np.ndarray:
+    """How its receptors vary together in a life on each task. With `run=` they are unseen."""
+    if runners[0].task is None:
+        random = np.random.default_rng(checks.seed(seed))
+        guess = {name: random.random(1000) for name in start.signals} | {"constant": np.ones(1000)}
+        return moments_of(start.receptors, [guess])
+    life_seed = int(run_seeds(seed, 1, "show")[0])
+    lives = (sample_signals(runner, start, life_seed) for runner in runners)
+    return moments_of(start.receptors, lives)
 
 
 def _shape(
@@ -186,7 +204,7 @@ def _shape(
 
 def _usual_shape(runner: Runner) -> tuple[Any, Any]:
     """Someone else's agent has no weights for us to read, and may have only some parameters."""
-    if isinstance(sample_agent(runner), LinearAgent | None):
+    if runner.task is None or is_ours(runner):
         return "scale-free", "default"
     errors = ("surprise", "error_sign") if "td_error" in runner.wrapper_settings else ()
     return (*as_signals("stream"), *errors), parameters_of(runner) or "default"

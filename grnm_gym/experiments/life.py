@@ -13,7 +13,7 @@ from grnm_gym.agents import td, traces
 from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.agents.traces import Table
 from grnm_gym.compiled.jit import assign, on_stack, records
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import FORESIGHT, PARAMETERS
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
@@ -199,7 +199,10 @@ def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
                 truncated = length >= plan.max_steps
                 if not learning:
                     continue
+                td.look(learner, table, coder, shares, observation, terminated)
                 if plan.modulated:
+                    if plan.keeps & FORESIGHT:
+                        td.foresee(learner, table, readings, reward, terminated)
                     note_step(life, episode, reward)
                     sense(life, episode, readings)
                     respond(life, weights)
@@ -208,17 +211,7 @@ def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
                     learner.gamma = learner.gamma if gamma < 0 else life.values[gamma]
                     learner.lam = learner.lam if lam < 0 else life.values[lam]
                     learner.epsilon = learner.epsilon if epsilon < 0 else life.values[epsilon]
-                action = td.learn(
-                    learner,
-                    table,
-                    readings,
-                    coder,
-                    shares,
-                    reward,
-                    observation,
-                    terminated,
-                    truncated,
-                )
+                action = td.learn(learner, table, readings, reward, terminated, truncated)
                 diverged = not abs(readings.td_error) < td.DIVERGED
             close_episode(life, episode, terminated)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from grnm_gym import files
 CHECKPOINT = "checkpoint.json"
 LOG = "log.jsonl"
 BEST = "best.json"
+_FILES = (CHECKPOINT, LOG, BEST)
 _LOCK = ".lock"
 _VERSION = 1
 
@@ -47,6 +48,27 @@ def read_log(path: files.PathLike) -> list[Record]:
     return records
 
 
+@contextlib.contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder, and keep other runs out. The system frees the lock of a killed process."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = filelock.FileLock(folder / _LOCK).acquire(blocking=False)
+    except filelock.Timeout:
+        raise BlockingIOError(f"another process is running in {folder}") from None
+    with held:
+        yield
+
+
+def holds_other_files(folder: Path, names: Iterable[str]) -> bool:
+    """Whether it holds more than its lock, and drafts of these files that a kill left behind."""
+    return bool(set(folder.iterdir()) - {folder / _LOCK, *_drafts(folder, names)})
+
+
+def _drafts(folder: Path, names: Iterable[str]) -> list[Path]:
+    return [draft for name in names for draft in folder.glob(f".{name}.*.tmp")]
+
+
 class RunFolder:
     """A folder that this process alone writes to. Get one from `RunFolder.open`."""
 
@@ -56,22 +78,15 @@ class RunFolder:
     @classmethod
     @contextlib.contextmanager
     def open(cls, path: files.PathLike, resume: bool) -> Iterator[RunFolder]:
-        """Make and lock the folder. The system frees the lock of a process that is killed."""
+        """Make and lock the folder."""
         folder = cls(Path(path))
-        folder.path.mkdir(parents=True, exist_ok=True)
-        folder._refuse_to_overwrite(resume)
-        lock = filelock.FileLock(folder.path / _LOCK)
-        try:
-            lock.acquire(blocking=False)
-        except filelock.Timeout:
-            raise BlockingIOError(f"another process is running in {folder.path}") from None
-        try:
+        if folder.path.exists():
+            folder._refuse_to_overwrite(resume)  # before a lock file is left in someone's folder
+        with locked(folder.path):
             folder._refuse_to_overwrite(resume)  # another run may have ended meanwhile
-            for draft in folder._drafts():
+            for draft in _drafts(folder.path, _FILES):
                 draft.unlink()
             yield folder
-        finally:
-            lock.release()
 
     def load(self, settings: dict[str, Any]) -> Checkpoint | None:
         """Return the checkpoint, if there is one. Raise if it was made with other settings."""
@@ -97,18 +112,13 @@ class RunFolder:
         with (self.path / LOG).open("ab") as stream:
             stream.write(msgspec.json.encode(checkpoint.record) + b"\n")
 
-    def _drafts(self) -> list[Path]:
-        return [
-            draft for name in (CHECKPOINT, LOG, BEST) for draft in self.path.glob(f".{name}.*.tmp")
-        ]
-
     def _refuse_to_overwrite(self, resume: bool) -> None:
         if (self.path / CHECKPOINT).exists():
             if not resume:
                 raise FileExistsError(
                     f"{self.path} already holds a run; resume it, or choose another folder"
                 )
-        elif set(self.path.iterdir()) - {self.path / _LOCK, *self._drafts()}:
+        elif holds_other_files(self.path, _FILES):
             raise FileExistsError(
                 f"{self.path} holds other files and no checkpoint; choose a new or empty folder"
             )

@@ -7,8 +7,7 @@ import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from pathlib import Path
-from typing import Any, Generic
+from typing import Any, Generic, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +19,13 @@ from grnm_gym.files import PathLike, as_json, write_document
 from grnm_gym.grneat.base import Candidate, Optimizer, as_fitness
 
 _CHAMPIONS_KEPT = 16
+
+
+class Savable(Protocol):
+    """What a search may publish, such as a `Modulator`."""
+
+    def save(self, path: PathLike) -> None:
+        """Write it to a file."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Outcome(Generic[Candidate]):
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C stopped a search. `best` is the champion of its last whole generation."""
+    """Ctrl-C stopped a search. `best` is the best guess after its last whole generation."""
 
     def __init__(self, message: str, best: Any) -> None:
         super().__init__(message)
@@ -65,9 +71,9 @@ def search(
     settings: Mapping[str, Any] | None = None,
     out: PathLike | None = None,
     resume: bool = False,
-    save: Callable[[Candidate, Path], object] | None = None,
+    publish: Callable[[Candidate], Savable] | None = None,
     progress: bool | Listener = False,
-) -> Outcome[Candidate]:
+) -> Outcome[Any]:
     """Ask, judge and tell, until `generations` generations are done.
 
     Args:
@@ -81,7 +87,7 @@ def search(
         settings: JSON values that determine the judge. A resume refuses any change to them.
         out: A folder for the checkpoint, the log and `best.json`, all kept current.
         resume: Continue the run in `out`. If it never finished a generation, start it.
-        save: `(candidate, path)`, to write `best.json` in another format than the optimizer's.
+        publish: Turns the best candidate into what is returned, whose `save` writes `best.json`.
         progress: True to show progress on stderr, or a function of each generation's record.
 
     Raises:
@@ -94,7 +100,8 @@ def search(
         raise ValueError("search needs a new optimizer; to go on with a run, resume its folder")
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder.open(out, resume))
-        run = _Run(optimizer, as_json({**optimizer.settings(), **(settings or {})}), folder, save)
+        settings = as_json({**optimizer.settings(), **(settings or {})})
+        run = _Run(optimizer, settings, folder, publish)
         run.restore(generations)
         if progress is True:
             progress = stack.enter_context(show_progress(optimizer.generation, generations))
@@ -116,9 +123,10 @@ class _Run(Generic[Candidate]):
         optimizer: Optimizer[Candidate],
         settings: dict[str, Any],
         folder: RunFolder | None,
-        save: Callable[[Candidate, Path], object] | None,
+        publish: Callable[[Candidate], Savable] | None,
     ) -> None:
-        self.optimizer, self.settings, self.folder, self.save = optimizer, settings, folder, save
+        self.optimizer, self.settings, self.folder = optimizer, settings, folder
+        self.publish = publish
         self.log: list[Record] = []
         self.champions: list[Candidate] = []  # newest first
         self.warned = False
@@ -171,28 +179,34 @@ class _Run(Generic[Candidate]):
         if self.folder is not None:
             champions = [optimizer.encode(each) for each in self.champions]
             self.folder.save(Checkpoint(self.settings, optimizer.state(), champions, record))
-        self._save_best(champion)
+            self._published(self._leader())
 
-    def finish(self, select: Callable[[list[Candidate]], ArrayLike] | None) -> Outcome[Candidate]:
+    def finish(self, select: Callable[[list[Candidate]], ArrayLike] | None) -> Outcome[Any]:
         finalists = self._distinct([*self.optimizer.finalists(), *self.champions])
         winner = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
-        self._save_best(finalists[winner])
-        return Outcome(finalists[winner], self.log)
+        return Outcome(self._published(finalists[winner]), self.log)
 
     def interrupted(self) -> Interrupted:
-        self._save_best(self.champions[0])
+        best = self._published(self._leader())
         where = "this exception's `best`" if self.folder is None else self.folder.path / BEST
         message = f"stopped after generation {self.log[-1].get('generation')}"
-        return Interrupted(f"{message}; the best so far is in {where}", self.champions[0])
+        return Interrupted(f"{message}; the best so far is in {where}", best)
+
+    def _leader(self) -> Candidate:
+        """Not the champion of a search around a mean: that is only its luckiest sample."""
+        return [*self.optimizer.finalists(), *self.champions][0]
 
     def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
         return list({repr(self.optimizer.encode(each)): each for each in candidates}.values())
 
-    def _save_best(self, candidate: Candidate) -> None:
-        if self.folder is None:
-            return
-        if self.save is not None:
-            self.save(candidate, self.folder.path / BEST)
-        else:
+    def _published(self, candidate: Candidate) -> Any:
+        """What the caller gets for a candidate. It also becomes the folder's best."""
+        if self.publish is not None:
+            published = self.publish(candidate)
+            if self.folder is not None:
+                published.save(self.folder.path / BEST)
+            return published
+        if self.folder is not None:
             body = {"candidate": self.optimizer.encode(candidate)}
             write_document(self.folder.path / BEST, "candidate", 1, body)
+        return candidate

@@ -2,16 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 from array import array
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
 from grnm_gym import checks
-from grnm_gym.agents.training import History, train
+from grnm_gym.agents.training import History, run_episode, train
+from grnm_gym.experiments.divergence import OVERFLOWS
 from grnm_gym.experiments.runner import Runner
 from grnm_gym.grn.shelf import Candidate
+
+_ENOUGH_STEPS = 200_000
 
 
 class Trace(NamedTuple):
@@ -34,11 +39,23 @@ def trace_life(runner: Runner, candidate: Candidate, seed: int) -> Trace:
     task: Any = runner.task
     with _Recorder(env) as recorder:
         history = train(agent, recorder, task.episodes, seed, task.max_steps)
-    signals, outputs = (
-        dict(zip(names, np.reshape(values, (history.lengths.sum(), -1)).T, strict=True))
-        for names, values in ((env.signals, recorder.signals), (env.modulation, recorder.outputs))
-    )
-    return Trace(signals, outputs, history)
+    signals = _by_name(env.signals, recorder.signals)
+    return Trace(signals, _by_name(env.modulation, recorder.outputs), history)
+
+
+def sample_signals(runner: Runner, candidate: Candidate, seed: int) -> dict[str, np.ndarray]:
+    """The signals on each step of a life, until it diverges or has given enough to go by."""
+    agent, env = runner.start_life(candidate, seed)
+    task: Any = runner.task
+    with _Recorder(env) as recorder, contextlib.suppress(*OVERFLOWS):
+        for episode in range(task.episodes):
+            if (left := _ENOUGH_STEPS - recorder.steps) > 0:
+                run_episode(agent, recorder, min(left, task.max_steps), None if episode else seed)
+    return _by_name(env.signals, recorder.signals)
+
+
+def _by_name(names: Collection[str], values: array) -> dict[str, np.ndarray]:
+    return {name: np.array(values[place :: len(names)]) for place, name in enumerate(names)}
 
 
 class _Recorder(gym.Wrapper):

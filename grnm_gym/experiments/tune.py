@@ -12,12 +12,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grnm_gym import checks
-from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.experiments.racing import race, score_all
 from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import TaskLike
+from grnm_gym.experiments.traits import is_ours, open_parameters
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.outputs import Output
@@ -186,34 +186,8 @@ def as_budget(budget: int | None) -> int:
     return checks.whole("budget", budget, SMALLEST_BUDGET, checks.MAX_TUNING_LIVES)
 
 
-def open_parameters(runner: Runner) -> list[str]:
-    """Which of the runner's parameters its settings do not fix."""
-    return [name for name in parameters_of(runner) if name not in runner.settings]
-
-
-def parameters_of(runner: Runner) -> list[str]:
-    """Which of the four parameters the runner's agent has."""
-    names: Sequence[str] = PARAMETERS
-    if "attributes" in runner.wrapper_settings:
-        names = [name for name in names if name in runner.wrapper_settings["attributes"]]
-    elif (agent := sample_agent(runner)) is not None:
-        bounded = isinstance(agent, LinearAgent) and agent.alpha_bound
-        names = [name for name in names[1 if bounded else 0 :] if hasattr(agent, name)]
-    return list(names)
-
-
-def sample_agent(runner: Runner) -> Any:
-    """A new agent of the runner's, to look at. None with `run=`."""
-    if runner.task is None:
-        return None
-    with runner.task.make() as env:
-        return runner.agent(env, 0, **runner.settings)
-
-
 def _ranges(runner: Runner, parameters: Parameters | None) -> list[Output]:
-    usual = RANGES
-    if not isinstance(sample_agent(runner), LinearAgent):
-        usual = RANGES | {"alpha": FOREIGN_ALPHA}
+    usual = RANGES if is_ours(runner) else RANGES | {"alpha": FOREIGN_ALPHA}
     if parameters is None and not (parameters := open_parameters(runner)):
         raise ValueError(
             f"nothing is left to tune: the agent must have one of {', '.join(PARAMETERS)} that "

@@ -14,7 +14,8 @@ from grnm_gym import files
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.network import wire
 from grnm_gym.grn.outputs import PAPER_OUTPUTS, Output, as_outputs
-from grnm_gym.grn.signals import PAPER_SIGNALS, as_receptors
+from grnm_gym.grn.signals import PAPER_SIGNALS
+from grnm_gym.grn.sources import as_receptors, sources_of
 
 FORMAT, VERSION = "modulator", 1
 
@@ -50,14 +51,14 @@ class Modulator:
         genome: One input protein per name in `signals`. A normaliser, then a protein per output.
         signals: Names, or a set of them: "paper", "scale-free" or "stream". A name that is not
             built in must be supplied where the modulator is used. A repeated name feeds several
-            input proteins.
+            input proteins, and "a*b" feeds one with the product of signals.
         outputs: `Output`s, parameter names for their default ranges, or "paper" or "default".
         provenance: How it was made, as JSON values.
         name: What results call it: its shipped name, or its file's.
 
     Attributes:
         signals: The signals that it reads, each named once.
-        receptors: The signal of each input protein.
+        receptors: The signal or product of each input protein.
     """
 
     genome: Genome
@@ -78,7 +79,7 @@ class Modulator:
         if not isinstance(genome, Genome):
             raise TypeError(f"expected a Genome, not {genome!r}")
         receptors, outputs = as_receptors(signals), as_outputs(outputs)
-        signals = tuple(dict.fromkeys(receptors))
+        signals = sources_of(receptors).signals
         if len(genome.inputs) != len(receptors):
             raise ValueError(
                 f"the genome has {len(genome.inputs)} inputs for {len(receptors)} signals "
@@ -96,8 +97,7 @@ class Modulator:
     @cached_property
     def weights(self) -> np.ndarray:
         """The network's weights, as compiled code reads them."""
-        shared = len(self.receptors) > len(self.signals)
-        return wire(self.genome, list(map(self.signals.index, self.receptors)) if shared else None)
+        return wire(self.genome, sources_of(self.receptors))
 
     def save(self, path: files.PathLike) -> None:
         """Write the modulator to a JSON file, atomically."""

@@ -11,6 +11,7 @@ from grnm_gym import checks
 from grnm_gym.compiled.jit import HoldsKernels, Record, aligned_zeros, inlined, kernel, records
 from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, total, where
 from grnm_gym.grn.genome import Genome
+from grnm_gym.grn.sources import Sources
 
 BLOCK = 16  # proteins that are updated together
 ROWS = 4  # proteins whose influence is added together
@@ -27,35 +28,41 @@ NETWORK_FIELDS = [
     ("input_count", np.int64),
     ("output_count", np.int64),
     ("regulator_count", np.int64),
+    ("signal_count", np.int64),  # the inputs that a gate passes on; `input_count` need no gate
+    ("gate_count", np.int64),
+    ("gates", np.uint8, (checks.MAX_GATES, checks.MAX_FACTORS)),  # a count, then as many inputs
 ]
 
 
 def affinities(genome: Genome) -> np.ndarray:
-    """W[i, j]: how protein j regulates protein i, with proteins in `Genome.proteins` order."""
+    """W[i, j]: how protein j regulates the i-th after the inputs, in `Genome.proteins` order."""
     proteins = np.array(genome.proteins)
     # u - max u is the smallest distance minus this one, so the tag range p drops out.
-    distance = np.abs(proteins.T[1:, :, None] - proteins[:, 0])
+    tags, sites = proteins[:, 0], proteins.T[1:]
+    ordered = np.sort(tags)
+    beside = ordered.take(np.add.outer(ordered.searchsorted(sites), [-1, 0]), mode="clip")
+    smallest = np.abs(sites[..., None] - beside).min((1, 2), keepdims=True)
+    shortfall = smallest - np.abs(sites[:, len(genome.inputs) :, None] - tags)
     with np.errstate(over="ignore"):
-        enhancing, inhibiting = np.exp(
-            genome.beta * (distance.min((1, 2), keepdims=True) - distance)
-        )
+        enhancing, inhibiting = np.exp(genome.beta * shortfall)
     return enhancing - inhibiting
 
 
-def wire(genome: Genome, slots: Sequence[int] | None = None) -> np.ndarray:
+def wire(genome: Genome, sources: Sources | None = None) -> np.ndarray:
     """δ/N · W as `react` reads it: for each block of targets, a row per regulator and input.
 
-    Input proteins that share one of `slots` always have the same level, so they share a row.
+    Input proteins that hear the same always have the same level, so they share a row. Each gate
+    has a row for every signal.
     """
-    inputs, size = len(genome.inputs), len(genome)
-    regulators = range(inputs + len(genome.outputs), size)
-    targets = [*range(inputs + 1, regulators.start), inputs, *regulators]
+    inputs, outputs, size = len(genome.inputs), len(genome.outputs), len(genome)
+    targets = [*range(1, outputs), 0, *range(outputs, size - inputs)]
     weights = affinities(genome).take(targets, 0) * (min(genome.delta, _FASTEST) / size)
-    from_inputs = weights[:, :inputs]
-    if slots is not None:
-        from_inputs = np.zeros((len(targets), max(slots) + 1))
-        np.add.at(from_inputs.T, list(slots), weights[:, :inputs].T)
-    return in_blocks(weights[:, regulators.start :], from_inputs)
+    from_regulators, from_inputs = weights[:, inputs + outputs :], weights[:, :inputs]
+    if sources is None:
+        return in_blocks(from_regulators, from_inputs)
+    rows = np.zeros((1 + len(sources.gates), len(sources.signals), len(targets)))
+    np.add.at(rows, tuple(np.transpose(sources.slots)), from_inputs.T)
+    return in_blocks(from_regulators, rows[0, : sources.ungated].T, *rows[1:].transpose(0, 2, 1))
 
 
 def in_blocks(*matrices: np.ndarray) -> np.ndarray:
@@ -84,6 +91,22 @@ def add_rows(
 
 
 @inlined
+def _add_gated_rows(
+    sums: Lanes, weights: np.ndarray, row: int, network: Record
+) -> tuple[Lanes, int]:
+    inputs, count = network.inputs, network.signal_count
+    for index in range(network.gate_count):
+        gate, opening = network.gates[np.uint64(index)], 1.0
+        for factor in range(gate[0]):
+            opening *= inputs[gate[np.uint64(1 + factor)]]
+        if opening > 0:
+            behind, _ = add_rows(filled(0.0, BLOCK), weights, row, inputs, 0, count)
+            sums = multiply_add(behind, opening, sums)
+        row += (count + ROWS - 1) // ROWS * ROWS * BLOCK
+    return sums, row
+
+
+@inlined
 def react(network: Record, weights: np.ndarray) -> float:
     """c[i] ← max(0, c[i] + δ/N · Σ W[i, j] c[j]), then divide by the sum unless it is 0.
 
@@ -97,6 +120,7 @@ def react(network: Record, weights: np.ndarray) -> float:
             levels, weights, row, network.levels, network.output_count, regulated
         )
         levels, row = add_rows(levels, weights, row, network.inputs, 0, network.input_count)
+        levels, row = _add_gated_rows(levels, weights, row, network)
         levels = where(levels > _TRACE_AMOUNT, levels, 0.0)
         store(network.raw_levels, first, levels)
         amounts += levels

@@ -18,7 +18,11 @@ CURVES = {
     "cubic": (0, 0, 1),
     "flipped_quadratic": (2, -1, 0),
     "flipped_cubic": (3, -3, 1),
+    "switch": (1, 0, 0),
 }
+# A switch first turns x into x⁸ / (x⁸ + (1 - x)⁸), as cooperative binding does. That overshoots
+# each end by this share of the range and is clipped, so that the ends can be reached.
+SWITCH_POWER, SWITCH_MARGIN = 8, 0.005
 _LARGEST = 1e100
 
 
@@ -31,7 +35,7 @@ class Output:
         low: Its value when the output protein is silent.
         high: Its value when that protein far outweighs the normaliser.
         curve: How it goes from one to the other: "linear", "log", "quadratic", "cubic",
-            "flipped_quadratic" or "flipped_cubic".
+            "flipped_quadratic", "flipped_cubic" or "switch".
         relative: `low` and `high` are multiples of the parameter's starting value.
     """
 
@@ -62,10 +66,16 @@ class Output:
     def polynomial(self) -> tuple[float, ...]:
         """The coefficients of 1, x, x² and x³ that give the value, or for "log" its logarithm."""
         low, high = map(math.log if self.curve == "log" else float, (self.low, self.high))
+        if self.curve == "switch":
+            low, high = low - SWITCH_MARGIN * (high - low), high + SWITCH_MARGIN * (high - low)
         return (low, *((high - low) * term for term in CURVES[self.curve]))
 
     def at(self, x: float) -> float:
         """The value at an activity of x."""
+        if self.curve == "switch":
+            start, slope, *_ = self.polynomial()
+            on, off = x**SWITCH_POWER, (1 - x) ** SWITCH_POWER
+            return min(max(start + slope * on / (on + off), self.low), self.high)
         value = sum(term * x**power for power, term in enumerate(self.polynomial()))
         return math.exp(value) if self.curve == "log" else value
 
@@ -85,8 +95,13 @@ RECEPTOR_OUTPUTS = (
     Output("lam", 0.0, 1.0, "flipped_cubic"),
     Output("epsilon", 0.0, 1.0, "quadratic"),
 )
-# Where a search of such a network starts each of them, as a multiple of the normaliser's level.
-FIRST_LEVELS = {"alpha": 0.4, "gamma": 2.0, "lam": 0.7, "epsilon": 0.1}
+# Each follows a logistic curve in its protein's level, and can reach both ends.
+SWITCH_OUTPUTS = (
+    Output("alpha", low=0.02, curve="switch"),
+    Output("gamma", curve="switch"),
+    Output("lam", curve="switch"),
+    Output("epsilon", curve="switch"),
+)
 OUTPUT_SETS = {"paper": PAPER_OUTPUTS, "default": DEFAULT_OUTPUTS, "receptor": RECEPTOR_OUTPUTS}
 
 

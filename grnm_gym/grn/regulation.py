@@ -17,7 +17,8 @@ from grnm_gym.grn.baselines import LinearMap
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, add_rows, react
 from grnm_gym.grn.outputs import Output
-from grnm_gym.grn.signals import SIGNALS
+from grnm_gym.grn.signals import SIGNALS, flags_of
+from grnm_gym.grn.sources import sources_of
 from grnm_gym.grn.stream import EPISODE_FIELDS, FIRST_LENGTH, LIFE_FIELDS
 
 GROUP = 4  # outputs that are shaped together
@@ -33,6 +34,9 @@ LIFE = np.dtype(
         *NETWORK_FIELDS[3:],
         *MEMORY_FIELDS,
         ("slots", np.int64, (len(SIGNALS),)),  # each built-in signal's input, or -1
+        ("reads", np.int64),  # a bit for each that has one
+        ("steep", np.float64, _PER_OUTPUT),  # 1 for a switch
+        ("switches", np.bool_),
         ("logarithmic", np.int64),  # a bit per output
         ("linear_map", np.bool_),
     ],
@@ -73,7 +77,8 @@ def new_life(
         for output in modulator.outputs
     )
     life = records(LIFE)
-    life.view(np.uint8)[:] = _blank_life(modulator.signals, modulator.outputs, scaled, t_max)
+    receptors = modulator.signals if isinstance(modulator, LinearMap) else modulator.receptors
+    life.view(np.uint8)[:] = _blank_life(receptors, modulator.outputs, scaled, t_max)
     if isinstance(modulator, LinearMap):
         life["linear_map"] = True
     else:
@@ -83,20 +88,26 @@ def new_life(
 
 @functools.lru_cache(maxsize=256)
 def _blank_life(
-    signals: tuple[str, ...],
+    receptors: tuple[str, ...],
     outputs: tuple[Output, ...],
     scalings: tuple[Scaling, ...],
     t_max: float | None,
 ) -> np.ndarray:
     """All of the record that the genomes of one evolution share, as bytes."""
     life = records(LIFE)
+    signals, ungated, gates, _ = sources_of(receptors)
     if t_max is not None:
         life["t_max"] = checks.real("t_max", t_max, 1, 1e9)
     elif "episode_time" in signals:
         raise ValueError(
             "the signal 'episode_time' needs t_max=, the expected length of an episode"
         )
-    life["input_count"], life["output_count"] = len(signals), len(outputs) + 1
+    life["input_count"], life["output_count"] = ungated, len(outputs) + 1
+    life["signal_count"], life["gate_count"] = len(signals), len(gates)
+    for index, factors in enumerate(gates):
+        life["gates"][0, index, : 1 + len(factors)] = len(factors), *factors
+    life["steep"][0, : len(outputs)] = [output.curve == "switch" for output in outputs]
+    life["reads"], life["switches"] = flags_of(signals), life["steep"].any()
     life["slots"] = [signals.index(name) if name in signals else -1 for name in SIGNALS]
     life["mean_length"] = FIRST_LENGTH
     for index, (output, scaling) in enumerate(zip(outputs, scalings, strict=True)):
@@ -131,6 +142,9 @@ def respond(life: Record, weights: np.ndarray) -> None:
 
 @inlined
 def _shaped(life: Record, first: int, x: Lanes) -> Lanes:
+    if life.switches:
+        on, off = _eighth_power(x), _eighth_power(1.0 - x)
+        x = where(load(life.steep, first, GROUP) > 0.0, on / (on + off), x)
     low = multiply_add(load(life.x1, first, GROUP), x, load(life.x0, first, GROUP))
     high = multiply_add(load(life.x3, first, GROUP), x, load(life.x2, first, GROUP))
     values = multiply_add(high, x * x, low)
@@ -143,6 +157,12 @@ def _shaped(life: Record, first: int, x: Lanes) -> Lanes:
     floor, ceiling = load(life.floor, first, GROUP), load(life.ceiling, first, GROUP)
     values = where(values > floor, values, floor)
     return where(values < ceiling, values, ceiling)
+
+
+@inlined
+def _eighth_power(x: Lanes) -> Lanes:
+    square = x * x
+    return (square * square) * (square * square)
 
 
 @inlined

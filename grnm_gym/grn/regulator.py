@@ -213,14 +213,14 @@ def _modulator_vector_step(
     life, count = lives[0], 0
     rewards, td_errors, terminated, truncated, valid = rows[0], rows[1], rows[2], rows[3], rows[4]
     sums = life.raw_levels  # free until the network steps
-    sums[: life.input_count] = 0.0
+    sums[: life.signal_count] = 0.0
     for env in range(len(episodes)):
         if valid[env]:
             count += 1
             readings[0].td_error = td_errors[env]
             note_step(life, episodes[env], rewards[env])
             sense(life, episodes[env], readings[0])
-            for slot in range(life.input_count):
+            for slot in range(life.signal_count):
                 sums[slot] += life.inputs[slot]
             if terminated[env] or truncated[env]:
                 close_episode(life, episodes[env], terminated[env] != 0)

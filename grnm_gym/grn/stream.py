@@ -16,11 +16,13 @@ EPISODE_FIELDS = [
 # One per life, whatever the number of envs.
 LIFE_FIELDS = [
     ("steps", np.float64),
+    ("step_share", np.float64),  # 1 / steps
     ("episodes", np.float64),
     ("mean_length", np.float64),
     ("mean_terminated", np.float64),
     ("recent_return", np.float64),
     ("usual_return", np.float64),
+    ("peak_return", np.float64),  # the highest usual return, slowly forgotten
     ("return_spread", np.float64),
     ("best_return", np.float64),
     ("worst_return", np.float64),
@@ -34,6 +36,7 @@ FIRST_LENGTH = 100.0
 def note_step(life: Record, episode: Record, reward: float) -> None:
     """Count a step."""
     life.steps += 1
+    life.step_share = 1 / life.steps
     episode.t += 1
     episode.reward = reward
     episode.total += reward
@@ -49,13 +52,15 @@ def close_episode(life: Record, episode: Record, terminated: bool) -> None:
     life.mean_length += max(young, 0.2) * (episode.t - life.mean_length)
     life.mean_terminated += max(young, 0.2) * (terminated - life.mean_terminated)
     if life.episodes == 1:
-        life.best_return = life.worst_return = total
+        life.best_return = life.worst_return = life.peak_return = total
     else:
         life.return_spread += max(young, 0.1) * (
             abs(total - life.usual_return) - life.return_spread
         )
     life.recent_return += max(young, 0.3) * (total - life.recent_return)
     life.usual_return += max(young, 0.1) * (total - life.usual_return)
+    life.peak_return += 0.01 * (life.usual_return - life.peak_return)
+    life.peak_return = max(life.peak_return, life.usual_return)
     life.best_return = max(life.best_return, total)
     life.worst_return = min(life.worst_return, total)
     episode.t, episode.total = 0, 0.0

@@ -1,7 +1,8 @@
-"""An evolution strategy for fitness that is mostly noise."""
+"""Evolution strategies for fitness that is mostly noise."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,9 @@ class MirroredES(VectorOptimizer):
         rate: The largest expected step, in sigmas, reached when the fitness has no noise.
         memory: About how many generations the answer averages over.
         seed: One seed gives one search.
+        halving: After this many generations the rate is a half, after twice as many a third.
+        pull: The share of its way back to `start` that the mean goes, per unit of rate. It keeps
+            numbers that do not matter from wandering.
     """
 
     def __init__(
@@ -34,16 +38,21 @@ class MirroredES(VectorOptimizer):
         rate: float = 1.0,
         memory: int = 50,
         seed: int = 0,
+        halving: int | None = None,
+        pull: float = 0.0,
     ) -> None:
         super().__init__(start, sigma, seed)
         self.population = checks.whole("population", population, 4, checks.MAX_POPULATION)
         if population % 2:
             raise ValueError(f"population must be even, to form pairs, not {population}")
         self.rate, self.memory = checks.positive("rate", rate), checks.whole("memory", memory)
-        self.average = self.mean.copy()
+        self.halving = None if halving is None else checks.whole("halving", halving)
+        self.pull = checks.real("pull", pull, 0, 1)
+        self._start, self.average = self.mean.copy(), self.mean.copy()
 
     def settings(self) -> dict[str, Any]:
         own = {name: getattr(self, name) for name in ("population", "rate", "memory", "seed")}
+        own |= {name: value for name in ("halving", "pull") if (value := getattr(self, name))}
         return {"optimizer": "mirrored-es"} | own | self._origin
 
     def finalists(self) -> list[Vector]:
@@ -63,7 +72,9 @@ class MirroredES(VectorOptimizer):
             gains = fitness[::2] - fitness[1::2]
             size = np.sqrt(np.mean(gains**2)) or 1.0
             gradient = gains @ self._directions / (size * len(gains))
-            self.mean = self.mean + self.rate * self.sigma * gradient
+            rate = self.rate / (1 + self.generation / (self.halving or np.inf))
+            self.mean = self.mean + rate * self.sigma * gradient
+            self.mean += rate * self.pull * (self._start - self.mean)
         # Early on, the average forgets as fast as the mean travels.
         self.average += (self.mean - self.average) / min(self.memory, 1 + self.generation / 5)
 
@@ -73,3 +84,42 @@ class MirroredES(VectorOptimizer):
     def _restore(self, state: dict[str, Any]) -> None:
         self.mean = finite_array("mean", state["mean"], self.mean.shape)
         self.average = finite_array("average", state["average"], self.mean.shape)
+
+
+class InTurns(VectorOptimizer):
+    """Search a vector's parts in turn, so that no part is credited with another's effects.
+
+    Args:
+        parts: A new optimizer for each. While one varies, the others stand at their best so far.
+    """
+
+    def __init__(self, parts: Sequence[MirroredES]) -> None:
+        super().__init__(np.concatenate([part.mean for part in parts]), 1.0, parts[0].seed)
+        self._parts = parts
+
+    def part_of(self, generation: int) -> int:
+        """The part that a generation varies, with generations counted from 0."""
+        return generation % len(self._parts)
+
+    def settings(self) -> dict[str, Any]:
+        return self._parts[0].settings() | {"start": self._origin["start"]}
+
+    def finalists(self) -> list[Vector]:
+        return [np.concatenate([part.average for part in self._parts])]
+
+    def _propose(self) -> list[Vector]:
+        turn, bests = self.part_of(self.generation), [part.average for part in self._parts]
+        return [
+            np.concatenate([*bests[:turn], each, *bests[turn + 1 :]])
+            for each in self._parts[turn].ask()
+        ]
+
+    def _learn(self, fitness: Vector) -> None:
+        self._parts[self.part_of(self.generation - 1)].tell(fitness)
+
+    def _state(self) -> dict[str, Any]:
+        return {"parts": [part.state() for part in self._parts]}
+
+    def _restore(self, state: dict[str, Any]) -> None:
+        for part, saved in zip(self._parts, state["parts"], strict=True):
+            part.restore(saved)

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from grnm_gym import checks
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grneat.cmaes import GenomeCMAES
@@ -25,13 +27,17 @@ def make_optimizer(
     population: int,
     seed: int,
     start: Genome | None = None,
+    moments: np.ndarray | None = None,
 ) -> GenomeOptimizer:
-    """Build "default", "paper", "gains" or "cma-es", or GRNEAT with amended settings."""
+    """Build "default", "paper", "gains" or "cma-es", or GRNEAT with amended settings.
+
+    `moments` are those of the receptors of `start`, for `gain_search`.
+    """
     if isinstance(choice, Mapping):
         return GRNEAT(inputs, outputs, population, seed, start, **choice)
     checks.one_of("optimizer", choice, [*PRESETS, "gains", "cma-es"])
     # Steps that suit freely placed tags would wreck a network of receptors.
-    if choice != "paper" and start is not None and (tuner := gain_search(start, population, seed)):
+    if choice != "paper" and start and (tuner := gain_search(start, population, seed, moments)):
         return tuner
     if choice in PRESETS:
         return GRNEAT(inputs, outputs, population, seed, start, **PRESETS[choice])

@@ -5,11 +5,13 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
+import gymnasium as gym
 import msgspec
+from gymnasium.vector import VectorEnv
 
 from grnm_gym import checks, files
 from grnm_gym.agents.linear import LinearAgent
-from grnm_gym.compiled.readings import NORMS, PARAMETERS, TD_ERROR, VISITS
+from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, PARAMETERS, TD_ERROR
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.regulation import Scaling
 from grnm_gym.grn.regulator import Regulator
@@ -36,6 +38,7 @@ class Transition(NamedTuple):
 
 
 CustomSignal = Callable[[Any, Transition], Any]
+Env = gym.Env | VectorEnv
 
 
 class Hookup(NamedTuple):
@@ -65,18 +68,25 @@ class Drive:
         values: The outputs as last written, in that order.
         targets: Where those that are driven go.
         starts: The starting values of those whose are known.
+        foresees: Whether the agent must be shown each step before the signals are read.
         td_error_of: Reads the agent's TD error, if the signals need that done.
     """
 
-    def __init__(
-        self, modulator: Candidate, hookup: Hookup, t_max: float | None, envs: int | None = None
-    ) -> None:
+    def __init__(self, modulator: Candidate, hookup: Hookup, t_max: float | None, env: Env) -> None:
+        envs = env.num_envs if isinstance(env, VectorEnv) else None
         self.modulator, self.agent, self._t_max = modulator, hookup.agent, t_max
         self._ours, self._envs = isinstance(self.agent, LinearAgent), envs or 1
         self.names = driven_by(modulator)
         self.targets = self._targets(hookup.attributes)
         signals = getattr(modulator, "signals", ())
         self.custom_signals = _checked_signals(signals, hookup.custom_signals or {}, self._ours)
+        ahead = [name for name in signals if needs_of([name]) & FORESIGHT]
+        self.foresees = bool(ahead)
+        if ahead and (obstacle := _obstacle_to_foresight(self.agent, env)):
+            raise ValueError(
+                f"the signals {', '.join(ahead)} show the agent each observation, but {obstacle}; "
+                f"or {_DO_WITHOUT}"
+            )
         # One of our agents shares its readings with the modulator, unless envs must be told apart.
         shared = self._ours and envs is None and hookup.td_error is None
         self.td_error_of = None if shared else self._td_error_reader(signals, hookup.td_error)
@@ -145,14 +155,18 @@ class Drive:
                 raise ValueError(f"it is for {state.envs} envs, not {self._envs}")
             if (state.starts.keys(), state.values.keys()) != (self.starts.keys(), {*self.names}):
                 raise ValueError(f"it drove {list(state.starts)}, not {list(self.starts)}")
-            starts = {name: checks.real(name, value) for name, value in state.starts.items()}
-            values = [checks.real(name, state.values[name]) for name in self.names]
+            starts = {name: self._writable(name, value) for name, value in state.starts.items()}
+            values = [self._writable(name, state.values[name]) for name in self.names]
             source = self._new_source(starts)
             source.restore(state.memory)
         except (ValueError, TypeError) as error:
             raise ValueError(f"this modulation state cannot be restored: {error}") from None
         self._adopt(starts, source)
         self.write(values)
+
+    def _writable(self, name: str, value: float) -> float:
+        bounded = self._ours and self.targets.get(name) in PARAMETERS
+        return checks.real(name, value, 0, 1) if bounded else checks.real(name, value)
 
     def _adopt(self, starts: dict[str, float], source: Regulator | Schedule) -> None:
         self.starts, self.source = starts, source
@@ -215,6 +229,25 @@ class Drive:
         return td_error if callable(td_error) else binding.reader(td_error or "td_error")
 
 
+def default_modulator(agent: Any, env: Env) -> str:
+    """The name of the richest shipped modulator that this agent can feed."""
+    return "blackbox" if _obstacle_to_foresight(agent, env) else "generic"
+
+
+def _obstacle_to_foresight(agent: Any, env: Env) -> str | None:
+    """Why the env's observations cannot be shown to the agent, and what to do; None if they can."""
+    if not isinstance(agent, LinearAgent):
+        return "it is not one of ours"
+    if isinstance(env, VectorEnv):
+        return "it follows one env at a time; use Neuromodulation on a single env"
+    if env.observation_space != agent.observation_space:
+        return (
+            f"it expects {agent.observation_space}, not {env.observation_space}; "
+            "put Neuromodulation outside the wrappers that change observations"
+        )
+    return None
+
+
 def _checked_signals(
     signals: Sequence[str], custom: Mapping[str, CustomSignal], ours: bool
 ) -> dict[str, CustomSignal]:
@@ -237,10 +270,10 @@ def _checked_signals(
                 f"the custom signal {name!r} has no effect: a modulator reads only the signals "
                 f"that it was made with, and this one's are {list(signals)}"
             )
-    internal = [name for name in signals if needs_of([name]) & (NORMS | VISITS)]
+    internal = [name for name in signals if needs_of([name]) & INTERNAL]
     if internal and not ours:
         raise ValueError(
-            f"the signals {', '.join(internal)} read the weights, traces or visits of one of "
+            f"the signals {', '.join(internal)} read the values, traces or visits of one of "
             f"our agents; pass one as agent=, or {_DO_WITHOUT}"
         )
     return dict(custom)

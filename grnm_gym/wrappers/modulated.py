@@ -7,9 +7,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from grnm_gym import checks
-from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.grn.shelf import ModulatorLike, resolve
-from grnm_gym.wrappers.drive import Drive, Hookup
+from grnm_gym.wrappers.drive import Drive, Hookup, default_modulator
 
 # Stands for the agent in an env's spec, which Gymnasium deep-copies and writes as JSON.
 DETACHED = "detached"
@@ -22,22 +21,19 @@ class Modulated:
         modulator: The modulator itself, whatever was given for it.
     """
 
+    env: Any
+
     def __init__(
-        self,
-        modulator: ModulatorLike | None,
-        hookup: Hookup,
-        t_max: float | None,
-        info: bool,
-        envs: int | None = None,
+        self, modulator: ModulatorLike | None, hookup: Hookup, t_max: float | None, info: bool
     ) -> None:
-        default = "generic" if isinstance(hookup.agent, LinearAgent) else "blackbox"
-        self.modulator = resolve(default if modulator is None else modulator)
-        self._t_max, self._envs = t_max, envs
+        if modulator is None:
+            modulator = default_modulator(hookup.agent, self.env)
+        self.modulator, self._t_max = resolve(modulator), t_max
         self._in_info = checks.flag("info", info)
         self._frozen = False
         self._observation: Any = None
         detached = isinstance(hookup.agent, str) and hookup.agent == DETACHED
-        self._drive = None if detached else Drive(self.modulator, hookup, t_max, envs)
+        self._drive = None if detached else Drive(self.modulator, hookup, t_max, self.env)
 
     @property
     def agent(self) -> Any:
@@ -69,7 +65,7 @@ class Modulated:
         """
         for name in hookup:
             checks.one_of("argument", name, Hookup._fields)
-        self._drive = Drive(self.modulator, Hookup(agent, **hookup), self._t_max, self._envs)
+        self._drive = Drive(self.modulator, Hookup(agent, **hookup), self._t_max, self.env)
 
     def restart(self) -> None:
         """Begin a new life: clear the modulator, and put back the agent's starting parameters."""

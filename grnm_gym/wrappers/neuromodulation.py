@@ -23,7 +23,7 @@ class Neuromodulation(Modulated, gym.Wrapper, gym.utils.RecordConstructorArgs):
     Args:
         env: Any Gymnasium env.
         modulator: A shipped name, a `.json` path, a `Modulator` or a `Fixed`. By default
-            "generic" for our agents and "blackbox" for others.
+            "generic" for one of our agents that sees this env's observations, else "blackbox".
         agent: Any object. Without one, read the outputs from `modulation`.
         attributes: For each output to drive, the agent's attribute or a setter function. Dots
             lead inward, as in "optimizer.param_groups.0.lr". By default each output goes to the
@@ -87,6 +87,8 @@ class Neuromodulation(Modulated, gym.Wrapper, gym.utils.RecordConstructorArgs):
                 )
                 for name, function in drive.custom_signals.items():
                     drive.supply(name, function(drive.agent, step))
+            if drive.foresees:
+                drive.agent.foresee(self._observation, action, reward, observation, terminated)
             td_error = drive.td_error_of and _one_number(drive.td_error_of(drive.agent))
             drive.write(drive.source.step(reward, terminated, truncated, td_error))
         self._observation = observation

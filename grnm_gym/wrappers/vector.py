@@ -43,7 +43,7 @@ class VectorNeuromodulation(Modulated, gym.vector.VectorWrapper):
         if t_max is None and env.spec is not None and env.spec.id in CATALOGUE:
             t_max = CATALOGUE[env.spec.id].protocol.t_max
         hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
-        Modulated.__init__(self, modulator, hookup, t_max, info, env.num_envs)
+        Modulated.__init__(self, modulator, hookup, t_max, info)
         # Gymnasium's own vector envs share their metadata with the env's class, so it may be stale.
         declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
         mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))

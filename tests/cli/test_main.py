@@ -147,6 +147,7 @@ def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
         (f"compare {MAZE} --evolve 1 --against evloved", "did you mean 'evolved'"),
         (f"compare {MAZE} --evolve 1 --runs 0", "runs"),
         (f"compare {MAZE} --evolve 1 --budget 1", "budget"),
+        (f"evolve {MAZE} --generations 1000000 --test-runs 99000000", "runs × episodes"),
         ("generic-compare --runs 0", "--runs"),
         ("generic-compare --tasks 0", "--tasks"),
         ("generic-compare --budget 1", "budget"),

@@ -6,7 +6,7 @@ import grnm_gym as grnm
 from grnm_gym.envs.families.graphs import ENDS, NEXT, REWARD
 from grnm_gym.envs.families.grids import CHANGES, RandomGrid
 from grnm_gym.envs.toy_text import ToyTextCopy
-from grnm_gym.experiments.transfer.tasks import FAMILIES, batch
+from grnm_gym.experiments.transfer.tasks import FAMILIES, TABLES, TILES, Niche
 
 
 def rollout(env, steps=300):
@@ -65,9 +65,27 @@ def test_a_changing_grid_can_be_solved_before_and_after(change):
 
 
 def test_purposes_share_no_task_and_a_batch_goes_on_where_another_ended():
-    names = {p: [task.name for task in batch(0, 30, p)] for p in ("evolve", "validate", "evaluate")}
+    purposes = ("evolve", "validate", "evaluate")
+    names = {p: [task.name for task in Niche().tasks(0, 30, p)] for p in purposes}
     assert len({name for each in names.values() for name in each}) == 90
-    assert [task.name for task in batch(0, 10, "evolve", start=20)] == names["evolve"][20:]
+    assert [task.name for task in Niche().tasks(0, 10, "evolve", start=20)] == names["evolve"][20:]
+
+
+@pytest.mark.parametrize("families", [TABLES, TILES])
+def test_a_niche_holds_the_tasks_whose_rewards_it_names(families):
+    for costly in (True, False):
+        envs = [task.make().unwrapped for task in Niche(families, costly).tasks(0, 30, "validate")]
+        sure = [env for env in envs if env.costly is not None]
+        assert len(sure) > 12
+        for env in sure:
+            env.reset(seed=0)
+            costs = 0
+            for action in np.random.default_rng(0).integers(env.action_space.n, size=300):
+                _, reward, terminated, _, _ = env.step(action)
+                costs += reward < 0
+                if terminated:
+                    env.reset()
+            assert (costs > 150) == costly
 
 
 def test_bad_requests_for_a_task_are_named():

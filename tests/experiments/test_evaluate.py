@@ -43,6 +43,11 @@ def both_ways(task, candidate, seeds=(3, 2**31 - 1), **settings):
     return result
 
 
+@pytest.mark.parametrize("name", ["grnm/CostMaze-v0", "grnm/SwingPendulum-v0"])
+def test_the_two_loops_agree_on_generic(name):
+    assert len(np.unique(both_ways(Task(name, episodes=6), grnm.load("generic")).returns)) > 3
+
+
 @pytest.mark.parametrize("name", SARSA_TASKS)
 def test_the_two_loops_agree_on_every_task(name, random_modulator):
     result = both_ways(Task(name, episodes=6), random_modulator(list(SIGNALS)))

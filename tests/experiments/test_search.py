@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from grnm_gym import CMAES, GRNEAT
+from grnm_gym import CMAES, GRNEAT, Genome, Modulator
 from grnm_gym.experiments.run_folder import read_log
 from grnm_gym.experiments.search import Interrupted, Verdict, search
 
@@ -87,6 +88,21 @@ def test_ctrl_c_keeps_the_best(tmp_path):
     assert_resumes_as_unbroken(tmp_path)
 
 
+def test_ctrl_c_publishes_the_mean_of_a_search_and_not_its_luckiest_sample(tmp_path):
+    def impatient(vectors, generation):
+        if generation == 2:
+            raise KeyboardInterrupt
+        return [-abs(x - 0.9) for (x,) in vectors]
+
+    def publish(vector):
+        return Modulator(Genome([(1, 2, 3)], [(4, 5, 6)] * 2, beta=vector[0]), ["age"], ["lam"])
+
+    optimizer = CMAES([0.5], 0.05)
+    with pytest.raises(Interrupted) as caught:
+        search(optimizer, impatient, generations=5, out=tmp_path, publish=publish)
+    assert caught.value.best == Modulator.load(tmp_path / "best.json") == publish(optimizer.mean)
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [
@@ -141,10 +157,12 @@ def test_select_chooses_the_winner_and_a_verdict_adds_to_the_log(tmp_path):
         generations=3,
         select=select,
         out=tmp_path,
-        save=lambda vector, path: path.write_text(str(vector)),
+        publish=lambda vector: SimpleNamespace(
+            vector=vector, save=lambda path: path.write_text(str(vector))
+        ),
     )
     assert len(seen) == 4  # the mean and three champions
-    assert outcome.best is seen[-1]
+    assert outcome.best.vector is seen[-1]
     assert (tmp_path / "best.json").read_text() == str(seen[-1])
     assert [record["lives"] for record in outcome.log] == [7, 7, 7]
 

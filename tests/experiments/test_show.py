@@ -32,7 +32,7 @@ def test_a_life_is_drawn_with_equal_room_for_each_episode():
 def test_the_network_shows_its_weights_and_leaves_matplotlib_alone(tmp_path):
     before = dict(mpl.rcParams)
     picture = grnm.show(MODULATOR)
-    weights = affinities(GENOME)[2:][:, [0, 1, 4]]
+    weights = affinities(GENOME)[:, [0, 1, 4]]
     np.testing.assert_allclose(picture.axes[1].images[0].get_array(), weights / abs(weights).max())
     picture.save(tmp_path / "network.svg")
     assert "$\\odd$" in (tmp_path / "network.svg").read_text(encoding="utf-8")

@@ -7,9 +7,12 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.cli import main
 from grnm_gym.experiments.result import Result
-from grnm_gym.experiments.transfer.evolve import evolve_general
+from grnm_gym.experiments.transfer import evolve
+from grnm_gym.experiments.transfer.ablation import held
+from grnm_gym.experiments.transfer.experts import assemble
 from grnm_gym.experiments.transfer.fitness import best_stretch, loss
-from grnm_gym.experiments.transfer.recipes import OUTPUTS, RECIPES
+from grnm_gym.experiments.transfer.recipes import RECIPES
+from grnm_gym.grn.regulator import Regulator
 from grnm_gym.grn.signals import PAPER_SIGNALS, needs_of
 
 NAMES = ["generic", "blackbox"]
@@ -18,8 +21,9 @@ NAMES = ["generic", "blackbox"]
 @pytest.mark.parametrize("name", NAMES)
 def test_a_shipped_modulator_has_its_recipes_shape_and_command(name):
     shipped, recipe = grnm.load(name), RECIPES[name]
-    assert shipped.receptors == recipe.modulator(recipe.genome(recipe.start())).receptors
-    assert shipped.outputs == OUTPUTS
+    pruned = [expert._replace(spares=()) for expert in recipe.experts]
+    blank = assemble([(expert, np.zeros((4, len(expert.receptors)))) for expert in pruned])
+    assert (shipped.receptors, shipped.outputs) == (blank.receptors, blank.outputs)
     assert (
         f"generic-evolve {name} --generations {recipe.generations} "
         in shipped.provenance["command"]
@@ -32,15 +36,40 @@ def test_blackbox_reads_nothing_of_the_agent():
 
 
 @pytest.mark.parametrize("name", NAMES)
-@pytest.mark.parametrize("factor", [2.0**10, 2.0**-10])
-def test_the_scale_of_rewards_changes_no_step(name, factor):
-    def lengths(scale):
-        env = gym.wrappers.TransformReward(gym.make("grnm/PuddleWorld-v0"), lambda r: r * scale)
+@pytest.mark.parametrize("task", ["PuddleWorld", "SwingPendulum", "CostMaze", "Maze"])
+def test_the_scale_of_rewards_changes_no_step(name, task):
+    def life(scale):
+        env = gym.wrappers.TransformReward(gym.make(f"grnm/{task}-v0"), lambda r: r * scale)
         agent = grnm.Sarsa(env, seed=0)
-        return grnm.train(agent, grnm.Neuromodulation(env, name, agent), 12, seed=0).lengths
+        history = grnm.train(agent, grnm.Neuromodulation(env, name, agent), 8, seed=0)
+        return history.lengths, history.returns / scale
 
     # Powers of two scale without rounding, so whole lives must agree.
-    np.testing.assert_array_equal(lengths(factor), lengths(1.0))
+    for factor in (2.0**10, 2.0**-10):
+        np.testing.assert_array_equal(life(factor), life(1.0))
+
+
+def test_the_first_versions_still_lead_the_lives_that_they_led():
+    scores = [grnm.evaluate("grnm/CostMaze-v0", f"{name}-v0", runs=3).mean for name in NAMES]
+    assert scores == pytest.approx([-56.2222222, -57.7777778])
+
+
+def test_an_expert_is_heard_only_behind_its_gate_and_can_be_held_to_a_constant():
+    costly, free = (
+        expert._replace(hears=("age",), spares=()) for expert in RECIPES["blackbox"].experts
+    )
+    gains = np.array([[0.0, 30.0], *np.zeros((3, 2))]) / 4
+    modulator = assemble([(costly, gains), (free, -gains)])
+
+    def alpha(modulator, reward, steps):
+        regulator = Regulator(modulator)
+        return [regulator.step(reward, False, False) for _ in range(steps)][-1][0]
+
+    assert alpha(modulator, -1.0, 1) == pytest.approx(0.5, abs=0.02)
+    assert alpha(modulator, -1.0, 1000) == 1 and alpha(modulator, 1.0, 1000) == 0.02
+    assert alpha(held(modulator, "costly", "age", 0.0), -1.0, 1000) == pytest.approx(0.5, abs=0.02)
+    assert alpha(held(modulator, "costly", "age", 0.25), -1.0, 1) == 1
+    assert alpha(held(modulator, "costly", "age", 0.0), 1.0, 1000) == 0.02
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -63,14 +92,16 @@ def test_the_loss_is_the_ratio_until_it_softens():
     np.testing.assert_allclose(loss(np.array([0.4, 1.5, 1.5 * np.e])), [0.4, 1.5, 3.0])
 
 
-def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path):
+def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path, monkeypatch):
+    monkeypatch.setattr(evolve, "TRACED", 3)
+    monkeypatch.setitem(RECIPES, "blackbox", RECIPES["blackbox"]._replace(pruned_at=2))
     command = ["generic-evolve", "blackbox", "--population", "4", "--out", str(tmp_path / "run")]
     assert main([*command, "--generations", "1"]) == 0
+    early = grnm.load(tmp_path / "run" / "best.json")
     assert main([*command, "--generations", "3", "--resume"]) == 0
-    unbroken = evolve_general("blackbox", generations=3, population=4, workers=1).best
+    unbroken = evolve.evolve_general("blackbox", generations=3, population=4, workers=1).best
     assert grnm.load(tmp_path / "run" / "best.json") == unbroken
-    recipe = RECIPES["blackbox"]
-    assert unbroken.genome != recipe.genome(recipe.start())
+    assert set(unbroken.receptors) == set(grnm.load("blackbox").receptors) < set(early.receptors)
 
 
 def test_evolving_on_from_generic_improves_it():
@@ -89,5 +120,5 @@ def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
     ratios = [float(row[1].split()[0]) for row in rows["test-set"].values()]
     assert ratios[-1] == pytest.approx(np.exp(np.log(ratios[:6]).mean()), abs=0.02)
     assert "all" in rows["changing"]
-    signals = sum(len(grnm.load(name).signals) - 1 for name in NAMES)
-    assert len(tables["ablation"]["rows"]) == signals
+    signals = {signal for name in NAMES for signal in grnm.load(name).signals}
+    assert rows["ablation"].keys() == signals - {"constant", "tabular", "tiled", "costly", "free"}

@@ -9,12 +9,17 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym.grn.signals import PAPER_SIGNALS, SIGNALS
+from grnm_gym.grn.signals.foresight import MOVES_KEPT
 
 T_MAX = 30
 
 
 def share(part, whole):
     return part / whole if whole > 0 else 0.5
+
+
+def squashed(value, unit):
+    return 0.5 + 0.5 * value / (abs(value) + unit or 1)
 
 
 def smoothed(values):
@@ -45,8 +50,10 @@ class Diary:
         self.rewards, self.errors, self.visits = [], [], Counter()
         self.returns, self.lengths, self.terminated = [], [], []
         self.qualities, self.masses = [], []
+        self.coming, self.bests, self.leads, self.excesses = [], [], [], []
+        self.last_outcomes, self.differences = {}, []
 
-    def note_step(self, agent, observation, action, reward):
+    def note_step(self, agent, gamma, observation, action, reward, following, terminated):
         w, e = agent.weights, agent.traces
         self.rewards.append(reward)
         self.errors.append(agent.td_error)
@@ -56,6 +63,20 @@ class Diary:
         active = agent.active_features(observation)
         self.visits_here = np.mean([self.visits[feature, action] for feature in active])
         self.trace_here = e[active, action].mean()
+        ahead = [] if terminated else agent.active_features(following)
+        values = w[ahead].sum(axis=0)
+        best = np.flatnonzero(values >= values.max() - 1e-12)[0]
+        tries = [sum(self.visits[f, each] for f in ahead) / len(active) for each in range(3)]
+        self.best_tries, self.fewest_tries = tries[best], min(tries)
+        self.best_trace = e[ahead, best].sum() / len(active)
+        self.coming.append(reward + gamma * values.max() - w[active, action].sum())
+        self.bests.append(values.max())
+        self.excesses.append(values.max() - running(self.bests, 0.01))
+        self.leads.append(values.max() - values.mean())
+        move, outcome = active[0] * 3 + action, (None if terminated else ahead[0], reward)
+        last_move, last_outcome = self.last_outcomes.get(move % MOVES_KEPT, (None, None))
+        self.differences += [outcome != last_outcome] if move == last_move else []
+        self.last_outcomes[move % MOVES_KEPT] = move, outcome
         self.visits.update((feature, action) for feature in active)
 
     def note_end(self, terminated):
@@ -74,7 +95,33 @@ class Diary:
         spread, span = running(gaps, 0.1), np.ptp(returns or [0])
         shock = abs(errors[-1]) + fading(abs(errors), 0.01)
         lasting = fading(abs(errors), 0.005)
+        costly = np.clip((running(rewards < 0, 0.002) - 0.5) / 0.2, 0, 1)
+        varied, size = running(self.differences, 0.005), running(abs(rewards), 0.005)
+        coming, usual_coming = self.coming[-1], running(np.abs(self.coming), 0.01)
+        gains = np.flatnonzero(rewards[:-1] > 0) + 1
+        wait, usual_wait = steps - max(gains, default=0), running(np.diff([0, *gains]), 0.1)
+        peak = usual = 0
+        for count in range(1, done + 1):
+            usual = running(returns[:count], 0.1)
+            peak = max(usual, peak + 0.01 * (usual - peak)) if count > 1 else usual
         return {
+            "slump": (peak - usual) / (peak - usual + 0.15 * span) if peak > usual else 0,
+            "costly": costly,
+            "free": 1 - costly,
+            "payoff": squashed(rewards[-1], size),
+            "evenness": size / abs(rewards).max() if rewards.any() else 0,
+            "drought": (wait / (wait + 2 * usual_wait)) ** 2,
+            "tabular": 0,
+            "tiled": 1,
+            "chance": 1.1 * varied / (varied + 0.1),
+            "tidings": squashed(coming, usual_coming),
+            "shock": abs(coming) / (abs(coming) + usual_coming) if coming else 0,
+            "novelty_ahead": 1 / math.sqrt(1 + self.best_tries),
+            "untried": 1 / math.sqrt(1 + self.fewest_tries),
+            "revisit_ahead": self.best_trace,
+            "value_sign": squashed(self.bests[-1], running(np.abs(self.bests), 0.01) / 10),
+            "value_level": squashed(self.excesses[-1], running(np.abs(self.excesses), 0.01)),
+            "stakes": self.leads[-1] / (self.leads[-1] + running(self.leads, 0.01) or 1),
             "quality": smoothed(self.qualities),
             "trace_mass": 1 - (50 * smoothed(self.masses)) ** 2,
             "episode_time": 1 - math.exp(-((t / T_MAX) ** 2)),
@@ -109,7 +156,7 @@ class Eventful(gym.Wrapper):
 
     def step(self, action):
         observation, _, _, truncated, info = self.env.step(action)
-        reward = self.rng.normal(-0.2, 3) * (self.rng.random() < 0.7)
+        reward = self.rng.normal(-1.5, 3) * (self.rng.random() < 0.85)
         return observation, reward * self.scale, self.rng.random() < 0.02, truncated, info
 
 
@@ -120,11 +167,11 @@ def live(modulator, scale=1.0, diary=None):
     env = grnm.Neuromodulation(env, modulator, agent, t_max=T_MAX)
     observation, read, expected = env.reset(seed=0)[0], [], []
     for step in range(750):
-        action = agent.act(observation)
+        action, gamma = agent.act(observation), agent.gamma
         following, reward, terminated, truncated, _ = env.step(action)
         read.append(env.signals)
         if diary:
-            diary.note_step(agent, observation, action, reward)
+            diary.note_step(agent, gamma, observation, action, reward, following, terminated)
             expected += [diary.signals()] if step % 3 == 0 else []
         agent.learn(observation, action, reward, following, terminated, truncated)
         observation = following
@@ -144,8 +191,20 @@ def life(random_modulator):
 def test_a_signal_follows_its_definition(life, name):
     read, expected = (np.array([step[name] for step in steps]) for steps in life)
     np.testing.assert_allclose(read[::3], expected.clip(0, 1), atol=1e-6)
-    exercised = len(set(expected.clip(0, 1))) > (0 if name == "constant" else 6)
+    exercised = len(set(expected.clip(0, 1))) > (
+        0 if name in ("constant", "tabular", "tiled") else 6
+    )
     assert exercised, "this life is too dull to test the signal"
+
+
+@pytest.mark.parametrize(("slippery", "low", "high"), [(False, 0, 0), (True, 0.8, 1)])
+def test_chance_tells_a_slippery_table_from_a_sure_one(random_modulator, slippery, low, high):
+    env = gym.make("FrozenLake-v1", is_slippery=slippery)
+    agent = grnm.Sarsa(env, 0)
+    env = grnm.Neuromodulation(env, random_modulator(["chance", "tabular", "tiled"]), agent)
+    grnm.train(agent, env, 50, seed=0)
+    assert low <= env.signals["chance"] <= high
+    assert (env.signals["tabular"], env.signals["tiled"]) == (1, 0)
 
 
 @pytest.mark.parametrize("scale", [2.0**-30, 2.0**30])  # powers of 2 round alike, so ties do too

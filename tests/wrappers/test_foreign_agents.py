@@ -370,3 +370,16 @@ def test_the_default_modulator_suits_the_agent():
         assert 0.00002 <= agent.alpha <= 0.002 and agent.alpha != 0.001
     with pytest.warns(UserWarning, match="learning rate is not driven"):
         stepped(None, SimpleNamespace(lr=0.001, epsilon=0.1))
+
+
+def test_an_agent_that_cannot_be_shown_each_step_gets_blackbox_and_refuses_generic():
+    inner = gym.make(CAR)
+    agent = grnm.Sarsa(gym.wrappers.RescaleObservation(inner, np.float32(0), np.float32(1)))
+    envs = gym.make_vec(CAR, 1)
+    for wrap, env, its, advice in (
+        (grnm.Neuromodulation, inner, agent, "outside the wrappers that change observations"),
+        (grnm.VectorNeuromodulation, envs, grnm.Sarsa(inner), "on a single env"),
+    ):
+        assert wrap(env, agent=its).modulator == grnm.load("blackbox")
+        with pytest.raises(ValueError, match=advice):
+            wrap(env, "generic", agent=its)

@@ -275,6 +275,15 @@ def test_a_state_that_does_not_fit_is_refused_whole(life, random_modulator):
         assert env.state_dict() == good
 
 
+@pytest.mark.parametrize("part", ["starts", "values"])
+def test_a_state_cannot_put_a_parameter_out_of_range(life, part):
+    _, env = life()
+    state = env.state_dict()
+    state[part]["gamma"] = 2.0
+    with pytest.raises(ValueError, match="gamma must be between 0 and 1"):
+        env.load_state_dict(state)
+
+
 @pytest.mark.parametrize("modulator", [None, DECAY])
 def test_a_damaged_state_is_refused_or_safe(life, damaged, modulator):
     agent, env = life(modulator)

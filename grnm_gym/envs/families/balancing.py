@@ -69,6 +69,7 @@ class RandomRidge(GeneratedEnv):
             box([-1, -2], [1, 2]),
             3,
             Protocol(int(dice.scale(9000, 24_000)) // max_steps, max_steps),
+            costly=False,
             tiles=dice.count(5, 14),
             reward_noise=dice.pick(0.0, 0.0, 0.0, 0.5) * holds,
             reward_shift=dice.pick(0.0, -0.3, -0.5, -1.0) * holds,
@@ -129,6 +130,7 @@ class RandomCartPole(GeneratedEnv):
             box([-TRACK, -3, -TILT, -3.5], [TRACK, 3, TILT, 3.5]),
             2,
             Protocol(int(dice.scale(14_000, 30_000)) // max_steps, max_steps),
+            costly=False,
             tiles=dice.count(4, 8),
             changes=changes,
         )

@@ -58,6 +58,7 @@ class GeneratedEnv(CompiledEnv):
 
     Attributes:
         tiles: How fine a learner's tiles should be, or None for a table.
+        costly: Whether most steps cost something; None if that depends on the policy.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class GeneratedEnv(CompiledEnv):
         observation_space: Any,
         actions: int,
         protocol: Protocol,
+        costly: bool | None,
         world: Any = None,
         tiles: int | None = None,
         reward_noise: float = 0.0,
@@ -81,4 +83,4 @@ class GeneratedEnv(CompiledEnv):
             "reward_shift": float(reward_shift),
         }
         super().__init__(dynamics, state | shared, observation_space, actions, world, protocol)
-        self.tiles = tiles
+        self.tiles, self.costly = tiles, None if reward_shift else costly

@@ -63,6 +63,7 @@ class RandomCar(GeneratedEnv):
             box([LEFT_WALL, -TOP_SPEED], [RIGHT_WALL, TOP_SPEED]),
             3,
             Protocol(episodes, max_steps, score="steps" if style == "sparse" else "return"),
+            costly=style == "costs",
             tiles=dice.count(5, 14),
             reward_noise=dice.pick(0.0, 0.0, 1.0) * (style in ("costs", "speed")),
             reward_shift=dice.pick(0.0, -0.3, -1.0) * (style == "speed"),

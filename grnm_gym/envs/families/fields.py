@@ -88,6 +88,7 @@ class RandomField(GeneratedEnv):
             box([0, 0], [1, 1]),
             4,
             Protocol(episodes, max_steps, score="steps" if style == "sparse" else "return"),
+            style == "costs",
             discs,
             tiles=dice.count(5, 12),
             reward_noise=dice.pick(0.0, 0.0, 0.0, 0.5) * (style != "sparse"),

@@ -64,12 +64,14 @@ class TableEnv(GeneratedEnv):
         table[:, :START] = np.reshape(phases, (-1, START))
         table[: len(starts), START] = starts
         sizes = {"states": states, "moves": moves, "starts": len(starts), "first_slip": first_slip}
+        costs = np.mean(table[:, REWARD] < 0)
         super().__init__(
             Dynamics(start, step, observe),
             {"at": 0, "slip": float(slip), **sizes},
             spaces.Discrete(states),
             actions,
             protocol,
+            None if 0.4 < costs < 0.7 else bool(costs > 0.5),
             table,
             changes=len(phases) > 1,
             **disturbances,

@@ -37,14 +37,16 @@ class RandomGrid(TableEnv):
         changes: True for a change of the first three kinds in `CHANGES`, or one by name.
     """
 
+    plain = False
+
     def __init__(self, seed: int, changes: bool | str = False) -> None:
         dice = Dice(seed)
         change = dice.pick(*CHANGES[:3]) if changes is True else changes
         if change:
             checks.one_of("change", change, CHANGES)
-        slip = (
-            0.0 if change else dice.pick(0.0, 0.0, dice.between(0.05, 0.3), dice.between(0.3, 0.75))
-        )
+        slip = 0.0
+        if not (change or self.plain):
+            slip = dice.pick(0.0, 0.0, dice.between(0.05, 0.3), dice.between(0.3, 0.75))
         errands = not change and slip < 0.3 and dice.chance(0.35)
         rooms, keyed = (dice.count(2, 8), dice.chance(0.7)) if errands else (1, False)
         side = 6 if errands or slip > 0.3 else 13
@@ -52,7 +54,8 @@ class RandomGrid(TableEnv):
         hazards = (
             0.0 if change else dice.pick(0.0, dice.between(0.05, 0.25), dice.between(0.05, 0.25))
         )
-        rewards = _rewards(dice)
+        style = "costs" if self.plain else dice.pick("costs", "costs", "sparse", "sparse", "mixed")
+        rewards = _rewards(dice, style)
         layouts, start, distance = _layouts(dice, shape, rooms, keyed, hazards, rewards, change)
 
         phases = [_outcomes(cells, start, keyed, rewards) for cells in layouts]
@@ -73,6 +76,7 @@ class RandomGrid(TableEnv):
         fatal = hazards > 0 and (rewards.hazard or rewards.hazard_effect == "ends")
         score = "return" if rewards.step or rewards.decoy or fatal else "steps"
         max_steps = int(np.clip(length * dice.scale(6, 60), 50, 2000))
+        noise = dice.pick(0.0, 0.0, 0.0, dice.between(0.3, 2.0))
         super().__init__(
             [phase[:, : 4 + windy] for phase in phases],
             starts,
@@ -80,12 +84,17 @@ class RandomGrid(TableEnv):
             Protocol(episodes, min(max_steps, 100_000 // episodes), score=score),
             slip,
             first_slip=4 * windy,
-            reward_noise=abs(rewards.step) * dice.pick(0.0, 0.0, 0.0, dice.between(0.3, 2.0)),
+            reward_noise=0.0 if self.plain else abs(rewards.step) * noise,
         )
 
 
-def _rewards(dice: Dice) -> Rewards:
-    style = dice.pick("costs", "costs", "sparse", "sparse", "mixed")
+class PlainGrid(RandomGrid):
+    """A grid as textbooks have them: every step costs, and nothing is left to chance."""
+
+    plain = True
+
+
+def _rewards(dice: Dice, style: str) -> Rewards:
     if style == "costs":
         effect = dice.pick("ends", "restarts", "restarts", "hurts")
         hazard = -dice.scale(60, 200) if effect == "ends" else -dice.scale(5, 150)

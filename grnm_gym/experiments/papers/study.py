@@ -10,17 +10,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import filelock
 import msgspec
 
 from grnm_gym import checks, files
 from grnm_gym.experiments.papers import PAPERS
 from grnm_gym.experiments.report import Report
+from grnm_gym.experiments.run_folder import holds_other_files, locked
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.workers import Workers
 
 REPORT, FINDINGS = "report.html", "findings.json"
-_SETTINGS, _LOCK, _VERSION = "study.json", ".lock", 1
+_SETTINGS, _VERSION = "study.json", 1
 
 _log = logging.getLogger(__name__)
 
@@ -104,21 +104,13 @@ def reproduce(
     size, folder = module.MODES[checks.one_of("mode", mode, module.MODES)], Path(out)
     settings = {"paper": str(paper), "mode": mode, "seed": checks.seed(seed), "size": size}
     pool = Workers(workers, scheduler)
-    folder.mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(folder / _LOCK, blocking=False)
-    try:
-        lock.acquire()
-    except filelock.Timeout:
-        raise BlockingIOError(f"another process is running in {folder}") from None
-    try:
+    with locked(folder):
         _claim(folder, files.as_json(settings), checks.flag("resume", resume))
         with pool:
             findings = module.reproduce(Study(folder, mode, size, seed, pool))
         findings.report.save(folder / REPORT)
         body = settings | {"verdicts": findings.verdicts._asdict(), "figures": findings.figures}
         files.write_document(folder / FINDINGS, "findings", _VERSION, files.as_json(body))
-    finally:
-        lock.release()
     return findings
 
 
@@ -126,7 +118,7 @@ def _claim(folder: Path, settings: dict[str, Any], resume: bool) -> None:
     """Mark a new folder as this study's, or check that an old one is."""
     file = folder / _SETTINGS
     if not file.exists():
-        if set(folder.iterdir()) - {folder / _LOCK, *folder.glob(f".{_SETTINGS}.*.tmp")}:
+        if holds_other_files(folder, [_SETTINGS]):
             raise FileExistsError(f"{folder} holds other files; choose a new or empty folder")
         files.write_document(file, "study", _VERSION, settings)
     elif not resume:

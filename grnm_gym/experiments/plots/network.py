@@ -11,6 +11,7 @@ from grnm_gym.experiments.plots import style
 from grnm_gym.experiments.plots.style import Picture, styled
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.network import affinities
+from grnm_gym.grn.sources import sources_of
 
 _ARROWS_A_TARGET = 4
 _WEAKEST_ARROW = 0.15  # of the strongest into the same protein
@@ -19,20 +20,48 @@ _MOST_NAMED = 40
 
 @styled
 def network(modulator: Modulator, title: str) -> Picture:
-    """The strongest links as a diagram, beside all of them as a matrix."""
-    genome = modulator.genome
+    """The strongest links as a diagram, beside all as a matrix. With gates, a matrix for each."""
+    genome, sources = modulator.genome, sources_of(modulator.receptors)
     outputs = ["normaliser", *(style.SYMBOLS.get(o.name, o.name) for o in modulator.outputs)]
     regulators = [f"r{number + 1}" for number in range(len(genome.regulators))]
-    names = [*modulator.signals, *outputs, *regulators]
-    inputs, first_regulator = len(modulator.signals), len(names) - len(regulators)
+    # A signal's receptors are drawn as one protein, with the sum of their effects.
+    into, inputs = affinities(genome), len(sources.signals)
+    links = np.zeros((1 + len(sources.gates), inputs + len(regulators), len(into)))
+    np.add.at(links, tuple(np.transpose(sources.slots)), into[:, : len(genome.inputs)].T)
+    links[0, inputs:] = into[:, len(genome) - len(regulators) :].T
+    title = f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}"
+    if not sources.gates:
+        return _wiring(_scaled(links[0].T), list(sources.signals), outputs, regulators, title)
+    gates = [" ×\n".join(sources.signals[place] for place in gate) for gate in sources.gates]
+    panels = dict(zip(["no gate", *gates], links, strict=True))
+    return _gated(panels, [*sources.signals, *regulators], outputs + regulators, title)
+
+
+def _scaled(weights: np.ndarray) -> np.ndarray:
+    return weights / (np.abs(weights).max() or 1)
+
+
+def _gated(
+    panels: dict[str, np.ndarray], sources: list[str], targets: list[str], title: str
+) -> Picture:
+    heard = np.any(list(panels.values()), axis=(0, 2))  # the others only open gates
+    picture = style.new_picture(11, min(9, 3 + 0.22 * heard.sum()))
+    row = picture.subplots(1, len(panels), sharey=True)
+    for axes, (gate, links) in zip(row, panels.items(), strict=True):
+        _draw_matrix(axes, _scaled(links[heard]), targets, np.array(sources)[heard].tolist())
+        axes.set_title(gate, size=9)
+    picture.suptitle(title)
+    style.add_legend(picture, {"enhances": style.BLUE, "inhibits": style.RED})
+    return picture
+
+
+def _wiring(
+    weights: np.ndarray, signals: list[str], outputs: list[str], regulators: list[str], title: str
+) -> Picture:
+    names = [*signals, *outputs, *regulators]
+    inputs, first_regulator = len(signals), len(names) - len(regulators)
     targets = list(range(inputs, len(names)))
     sources = [*range(inputs), *range(first_regulator, len(names))]
-    # A signal's receptors are drawn as one protein, with the sum of their effects.
-    into = affinities(genome)[len(genome.inputs) :]
-    heard = into[:, : len(genome.inputs)] @ np.equal.outer(modulator.receptors, modulator.signals)
-    weights = np.hstack([heard, into[:, len(genome) - len(regulators) :]])
-    weights /= np.abs(weights).max() or 1
-
     picture = style.new_picture(11, min(9, 3 + 0.22 * max(inputs, len(outputs), len(regulators))))
     diagram, matrix = picture.subplots(1, 2, width_ratios=[3, 2])
     # Regulators lie on a curve, so that the links between them do not hide each other.
@@ -52,8 +81,9 @@ def network(modulator: Modulator, title: str) -> Picture:
             diagram.text(*place, name, ha="center", va="center", size=8, bbox=disc, zorder=4)
     diagram.set(xlim=(-0.05, 1.05), ylim=(1.08, -0.04))
     diagram.set_axis_off()
-    diagram.set_title(f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}")
+    diagram.set_title(title)
     _draw_matrix(matrix, weights, [names[i] for i in sources], [names[i] for i in targets])
+    matrix.set(xlabel="from", ylabel="to")
     style.add_legend(picture, {"enhances": style.BLUE, "inhibits": style.RED})
     return picture
 
@@ -85,11 +115,10 @@ def _draw_links(axes: Axes, weights: np.ndarray, sources: np.ndarray, targets: n
             axes.add_patch(arrow)
 
 
-def _draw_matrix(axes: Axes, weights: np.ndarray, sources: list[str], targets: list[str]) -> None:
+def _draw_matrix(axes: Axes, weights: np.ndarray, columns: list[str], rows: list[str]) -> None:
     shades = LinearSegmentedColormap.from_list("", [style.RED, "white", style.BLUE])
     axes.imshow(weights, shades, vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
     if max(weights.shape) <= _MOST_NAMED:
-        axes.set_xticks(range(len(sources)), sources, rotation=90)
-        axes.set_yticks(range(len(targets)), targets)
-    axes.set(xlabel="from", ylabel="to")
+        axes.set_xticks(range(len(columns)), columns, rotation=90)
+        axes.set_yticks(range(len(rows)), rows)
     axes.grid(visible=False)

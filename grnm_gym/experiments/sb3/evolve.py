@@ -104,14 +104,13 @@ def evolve(
 
     optimizer = CMAES(list(FIRST_TAGS.values()), sigma=0.3, population=population, seed=seed)
     with Workers(workers) as pool:
-        found = search(
+        return search(
             optimizer,
             judge,
             generations=generations,
             settings={"problems": problems},
             out=out,
             resume=resume,
-            save=lambda tags, path: build(tags).save(path),
+            publish=build,
             progress=progress,
         )
-    return Outcome(build(found.best), found.log)

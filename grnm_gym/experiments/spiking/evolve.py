@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ import numpy as np
 from grnm_gym import checks
 from grnm_gym.agents.spiking.design import DesignLike, SpikingDesign, loaded, ranges_of
 from grnm_gym.agents.spiking.parameters import Range
-from grnm_gym.experiments.search import Interrupted, Outcome, Verdict, search
+from grnm_gym.experiments.search import Outcome, Verdict, search
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.spiking.population import Habitat
 from grnm_gym.experiments.workers import Workers
@@ -97,26 +96,18 @@ def evolve_spiking(
         log = {"best": scores.max(), "median": np.median(scores)}
         return Verdict(scores - _COST_OF_STRAYING * strayed, log)
 
-    def save(point: np.ndarray, path: Path) -> None:
-        design_at(point).save(path)
-
     with Workers(workers, scheduler) as pool:
-        try:
-            found = search(
-                optimizer,
-                judge,
-                generations=generations,
-                select=lambda points: fitness(points, run_seeds(seed, _SELECTING_AGENTS, "select")),
-                settings=trial | {"architecture": as_json(chosen)},
-                out=out,
-                resume=resume,
-                save=save,
-                progress=progress,
-            )
-        except Interrupted as stop:
-            stop.best = design_at(stop.best)
-            raise
-    return Outcome(design_at(found.best), found.log)
+        return search(
+            optimizer,
+            judge,
+            generations=generations,
+            select=lambda points: fitness(points, run_seeds(seed, _SELECTING_AGENTS, "select")),
+            settings=trial | {"architecture": as_json(chosen)},
+            out=out,
+            resume=resume,
+            publish=design_at,
+            progress=progress,
+        )
 
 
 def _checked(habitats: list[Habitat], settings: dict[str, Any]) -> list[Habitat]:

@@ -13,7 +13,7 @@ from grnm_gym import checks
 from grnm_gym.agents.spiking.agent import need, satisfaction
 from grnm_gym.agents.spiking.design import DesignLike, as_design
 from grnm_gym.agents.spiking.network import BROOD, be_born, sense, think
-from grnm_gym.compiled.jit import HoldsKernels, Record, inlined, kernel
+from grnm_gym.compiled.jit import HoldsKernels, Record, assign, inlined, kernel
 from grnm_gym.compiled.streams import ENV_STREAM, random, seed_stream
 from grnm_gym.envs import homeostasis
 from grnm_gym.envs.catalogue import CATALOGUE
@@ -137,7 +137,8 @@ def _spiking_lives(
             start(bodies[first + k], world)
             sense(brood, k, _seen(bodies[first + k], blind))
             if len(driven):
-                lives[k], episodes[k] = fresh[0], episodes[BROOD]
+                assign(lives[k], fresh[0])
+                assign(episodes[k], episodes[BROOD])
         alive = (1 << size) - 1  # a bit for each agent
         for turn in range(turns):
             think(brood)

@@ -81,14 +81,14 @@ def evolve_reuptake(
         modulators = (Modulator(genome, SIGNALS, OUTPUTS) for genome in genomes)
         return [mixed_fitness(places, design, seeds, each).mean() for each in modulators]
 
-    found = search(
+    provenance = {"generations": generations, "population": population, "seed": seed}
+    return search(
         make_optimizer("default", len(SIGNALS), len(OUTPUTS) + 1, population, seed),
         lambda genomes, done: fitness(genomes, run_seeds(seed, _AGENTS, "evolve", done * _AGENTS)),
         generations=generations,
         select=lambda genomes: fitness(genomes, run_seeds(seed, _SELECTING_AGENTS, "select")),
-    )
-    provenance = {"generations": generations, "population": population, "seed": seed}
-    return Modulator(found.best, SIGNALS, OUTPUTS, provenance)
+        publish=lambda genome: Modulator(genome, SIGNALS, OUTPUTS, provenance),
+    ).best
 
 
 def hold_contest(preset: str, seed: int, generations: int = 80, population: int = 60) -> Contest:

@@ -2,27 +2,34 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
 
 from grnm_gym import __version__, checks
 from grnm_gym.experiments.progress import Listener
-from grnm_gym.experiments.search import Outcome, search
+from grnm_gym.experiments.search import Outcome, Verdict, search
 from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.experiments.trace import sample_signals
+from grnm_gym.experiments.transfer.experts import Expert, assemble
 from grnm_gym.experiments.transfer.fitness import loss, regret_ratios
 from grnm_gym.experiments.transfer.recipes import RECIPES
-from grnm_gym.experiments.transfer.tasks import BATCH, batch
+from grnm_gym.experiments.transfer.trials import trials
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike
-from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grneat.cmaes import GenomeSearch
-from grnm_gym.grneat.gradient import MirroredES
+from grnm_gym.grn.outputs import SWITCH_POWER
+from grnm_gym.grneat.gradient import InTurns, MirroredES
+from grnm_gym.grneat.whitening import moments_of, pruning, whitening
 
-_SIGMA, _RATE, _MEMORY = 0.08, 0.6, 400
+BATCH = 18  # tasks in a generation
+TRACED = 36  # lives that show how an expert's signals vary together
+_SEARCH: dict[str, Any] = {"sigma": 0.15, "rate": 1.0, "memory": 120, "halving": 250, "pull": 0.001}
+# How far a unit of the search moves the levels of α, γ, λ and ε.
+_UNITS = np.array([[0.8], [1.2], [1.0], [1.4]]) / SWITCH_POWER
 # How far one life's loss may count from the task's median. The rest is mostly luck.
-_LARGEST_SWING = 1.0
+_LARGEST_SWING = 2.0
 
 
 def evolve_general(
@@ -40,35 +47,67 @@ def evolve_general(
     """Evolve "generic" or "blackbox". The defaults give the shipped modulator again."""
     recipe = RECIPES[checks.one_of("recipe", name, RECIPES)]
     generations = recipe.generations if generations is None else generations
-    vectors = MirroredES(recipe.start(), _SIGMA, population, _RATE, _MEMORY, seed)
-    optimizer = GenomeSearch(vectors, recipe.genome)
+    experts = recipe.experts
+    sizes = [len(_UNITS) * len(expert.receptors) for expert in experts]
+    seeds = run_seeds(seed, len(experts), "select").tolist()
+    optimizer = InTurns(
+        [
+            MirroredES(np.zeros(size), population=population, seed=each, **_SEARCH)
+            for size, each in zip(sizes, seeds, strict=True)
+        ]
+    )
 
-    def judge(genomes: list[Genome], generation: int) -> np.ndarray:
-        first = generation * BATCH
-        seeds = run_seeds(seed, BATCH, "evolve", first)
-        runners = list(map(recipe.runner, batch(seed, BATCH, "evolve", first), seeds))
-        modulators = list(map(recipe.modulator, genomes))
-        losses = loss(regret_ratios(pool, modulators, runners, seeds[:, None]))
+    def parts_of(vector: np.ndarray) -> list[tuple[Expert, np.ndarray]]:
+        pruned, parts = optimizer.generation >= recipe.pruned_at, []
+        for expert, piece in zip(experts, np.split(vector, np.cumsum(sizes)[:-1]), strict=True):
+            heard, basis = _basis(expert, seed, pruned)
+            parts.append((heard, _UNITS * piece.reshape(len(_UNITS), -1) @ basis))
+        return parts
+
+    def judge(vectors: list[np.ndarray], generation: int) -> Verdict:
+        expert = experts[optimizer.part_of(generation)]
+        modulators = [assemble(parts_of(vector)) for vector in vectors]
+        batch = trials(expert.niche, seed, "evolve", BATCH, generation, recipe.plain_share)
+        losses = loss(regret_ratios(pool, modulators, batch))
         usual = np.median(losses, axis=1, keepdims=True)
-        return -losses.clip(usual - _LARGEST_SWING, usual + _LARGEST_SWING).mean(axis=0)
+        fitness = -losses.clip(usual - _LARGEST_SWING, usual + _LARGEST_SWING).mean(axis=0)
+        return Verdict(fitness, {"expert": expert.gate})
 
-    def publish(genome: Genome) -> Modulator:
+    def publish(vector: np.ndarray) -> Modulator:
         command = (
             f"grnm generic-evolve {name} --generations {generations} --population {population} "
             f"--seed {seed} --out runs/{name}"
         )
         made = {"command": command, "grnm_gym": __version__, "generation": optimizer.generation}
-        return recipe.modulator(genome, made)
+        return assemble(parts_of(vector), made)
 
     with Workers(workers, scheduler) as pool:
-        outcome = search(
+        return search(
             optimizer,
             judge,
             generations=generations,
-            settings={"recipe": name},
+            settings={"recipe": name, "seed": seed},
             out=out,
             resume=resume,
-            save=lambda genome, path: publish(genome).save(path),
+            publish=publish,
             progress=progress,
         )
-    return Outcome(publish(outcome.best), outcome.log)
+
+
+@functools.cache
+def _basis(expert: Expert, seed: int, pruned: bool) -> tuple[Expert, np.ndarray]:
+    """The expert as it now stands, and the gains that each number of the search adds to it."""
+    moments = _moments(expert, seed)
+    if not pruned:
+        return expert, whitening(moments)
+    lean = expert._replace(spares=())
+    kept = list(map(expert.receptors.index, lean.receptors))
+    return lean, whitening(moments) @ pruning(moments, kept)
+
+
+@functools.cache
+def _moments(expert: Expert, seed: int) -> np.ndarray:
+    blank = assemble([(expert, np.zeros((len(_UNITS), len(expert.receptors))))])
+    batch = trials(expert.niche, seed, "show", TRACED)
+    lives = (sample_signals(trial.runner(), blank, trial.life_seed) for trial in batch)
+    return moments_of(expert.receptors, lives)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from grnm_gym.experiments.result import Result
-from grnm_gym.experiments.runner import Runner
+from grnm_gym.experiments.transfer.trials import Trial
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.shelf import Candidate
@@ -39,11 +39,10 @@ def best_stretch(results: Sequence[Result], by_steps: bool) -> float:
 
 
 def regret_ratios(
-    pool: Workers, candidates: Sequence[Candidate], runners: Sequence[Runner], seeds: Any
+    pool: Workers, candidates: Sequence[Candidate], trials: Sequence[Trial]
 ) -> np.ndarray:
-    """(tasks, candidates) regrets, over the portfolio's. `seeds` has a row per task."""
-    jobs = zip(runners, seeds, strict=True)
-    return np.array(pool.map(functools.partial(_on_task, candidates), jobs, compiled=True))
+    """(trials, candidates) regrets, over the portfolio's."""
+    return np.array(pool.map(functools.partial(_on_task, candidates), trials, compiled=True))
 
 
 def loss(ratios: np.ndarray) -> np.ndarray:
@@ -52,9 +51,9 @@ def loss(ratios: np.ndarray) -> np.ndarray:
     return np.minimum(ratios, _SOFTEN_AT) + _SOFTEN_AT * np.log(excess)
 
 
-def _on_task(candidates: Sequence[Candidate], job: tuple[Any, np.ndarray]) -> np.ndarray:
-    runner, seeds = job
-    results = [runner.lives(each, seeds) for each in (*PORTFOLIO, *candidates)]
+def _on_task(candidates: Sequence[Candidate], trial: Trial) -> np.ndarray:
+    runner: Any = trial.runner()
+    results = [runner.lives(each, [trial.life_seed]) for each in (*PORTFOLIO, *candidates)]
     scores = np.array([each.mean for each in results])
     regrets = best_stretch(results, runner.task.score == "steps") - scores
     # The mean of the best two, since the best alone is mostly the luckiest.

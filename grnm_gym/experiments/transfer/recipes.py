@@ -1,104 +1,95 @@
-"""How the shipped modulators "generic" and "blackbox" are made."""
+"""What the shipped modulators "generic" and "blackbox" are made of."""
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Mapping
-from functools import cached_property
-from typing import Any
+from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
-
-from grnm_gym.agents.linear import QLearning
-from grnm_gym.experiments.runner import Runner
-from grnm_gym.experiments.task import Task
-from grnm_gym.grn.genome import Genome
-from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.outputs import FIRST_LEVELS
-from grnm_gym.grn.outputs import RECEPTOR_OUTPUTS as OUTPUTS
-from grnm_gym.grneat.receptors import centred_gains, genome_of_gains
-
-# How far a search moves each output's level, as a multiple of the normaliser's.
-_UNIT = {"alpha": 0.5, "gamma": 1.6, "lam": 0.6, "epsilon": 0.5}
-
-# What the commonest hand-written agent is: tabular, without traces.
-PLAIN_Q_LEARNER: dict[str, Any] = {
-    "agent": QLearning,
-    "lam": 0.0,
-    "gamma": 0.99,
-    "attributes": {"alpha": "alpha", "epsilon": "epsilon"},
-}
+from grnm_gym.experiments.transfer.experts import Expert
+from grnm_gym.experiments.transfer.tasks import TABLES, TILES, Niche
 
 
-@dataclasses.dataclass(frozen=True)
-class Recipe:
+class Recipe(NamedTuple):
     """What to evolve.
 
     Attributes:
-        wiring: The signals that each output has receptors for, beside "constant".
+        experts: They take turns, in this order.
         generations: How many the shipped modulator had.
+        pruned_at: The generation from which the experts do without their spares.
         plain_share: The share of table tasks that a plain Q-learner lives, instead of SARSA(λ).
     """
 
-    wiring: Mapping[str, tuple[str, ...]]
+    experts: tuple[Expert, ...]
     generations: int
+    pruned_at: int
     plain_share: float = 0.0
 
-    @cached_property
-    def links(self) -> list[tuple[str, str]]:
-        """The (output, signal) of each number in a vector."""
-        return [(o.name, signal) for o in OUTPUTS for signal in ("constant", *self.wiring[o.name])]
 
-    def start(self) -> np.ndarray:
-        """The vector of a network that ignores its signals."""
-        return np.array(
-            [FIRST_LEVELS[o] / _UNIT[o] * (signal == "constant") for o, signal in self.links]
-        )
-
-    def genome(self, vector: np.ndarray) -> Genome:
-        """The network that a vector stands for."""
-        names = [output.name for output in OUTPUTS]
-        targets = [names.index(output) + 1 for output, _ in self.links]
-        gains = centred_gains(vector * [_UNIT[output] for output, _ in self.links], targets)
-        return genome_of_gains([1.0, *gains], [0, *targets], len(OUTPUTS) + 1)
-
-    def modulator(self, genome: Genome, provenance: Mapping[str, Any] | None = None) -> Modulator:
-        """The modulator of a genome that `genome` gave."""
-        receptors = ["constant", *(signal for _, signal in self.links)]
-        return Modulator(genome, receptors, OUTPUTS, provenance)
-
-    def runner(self, task: Task, seed: int) -> Runner:
-        """The learner that lives this task in training."""
-        plain = not task.agent_settings and np.random.default_rng(seed).random() < self.plain_share
-        return Runner(task, **PLAIN_Q_LEARNER) if plain else Runner(task)
+def _expert(gate: str, niche: Niche, tried: Sequence[str], *kept: str) -> Expert:
+    return Expert(gate, niche, kept, tuple(signal for signal in tried if signal not in kept))
 
 
+# What the experts start with.
 _STREAM = (
-    *("reward_sign", "reward_density", "horizon", "finishing"),
-    *("experience", "age", "standing", "volatility"),
+    *("age", "drought", "evenness", "experience", "finishing"),
+    *("horizon", "lateness", "payoff", "slump", "standing"),
 )
+_UNINFORMED = (*_STREAM, "reward_density", "reward_level", "reward_sign", "volatility", "youth")
+_WITH_TILES = (
+    *_STREAM,
+    *("familiarity", "misfit", "news", "novelty", "novelty_ahead", "revisit", "revisit_ahead"),
+    *("shock", "stakes", "tidings", "untried", "value_level", "value_sign"),
+)
+_WITH_TABLES = (
+    *_WITH_TILES,
+    *("chance", "chance*experience", "chance*novelty", "chance*shock", "chance*tidings"),
+)
+
+# What they keep, as chosen by an ablation of the unpruned experts.
+_BOTH = ("age", "finishing", "horizon", "payoff", "slump")
+_BLACKBOX = (*_BOTH, "drought", "evenness", "lateness")
+_GENERIC = (*_BOTH, "shock", "stakes", "value_level")
+_TABLES = (*_GENERIC, "chance", "chance*tidings", "familiarity", "novelty", "untried", "value_sign")
+_TILES = (*_GENERIC, "lateness", "misfit", "novelty_ahead")
 
 RECIPES = {
     "generic": Recipe(
-        {
-            "alpha": (
-                *("reward_sign", "reward_density", "horizon", "experience", "youth", "standing"),
-                *("volatility", "error_sign", "misfit", "novelty", "familiarity", "revisit"),
+        (
+            _expert(
+                "tabular*costly",
+                Niche(TABLES, costly=True),
+                _WITH_TABLES,
+                *(*_TABLES, "chance*novelty", "lateness", "revisit_ahead"),
             ),
-            "gamma": (
-                *("reward_sign", "reward_density", "horizon", "experience", "youth"),
-                *("error_sign", "misfit", "familiarity", "revisit"),
+            _expert(
+                "tabular*free",
+                Niche(TABLES, costly=False),
+                _WITH_TABLES,
+                *(*_TABLES, "drought", "experience", "misfit", "novelty_ahead"),
             ),
-            "lam": (
-                *("reward_sign", "horizon", "experience", "standing"),
-                *("error_sign", "misfit", "novelty", "familiarity", "revisit"),
+            _expert(
+                "tiled*costly",
+                Niche(TILES, costly=True),
+                _WITH_TILES,
+                *(*_TILES, "revisit_ahead", "tidings"),
             ),
-            "epsilon": (
-                *("reward_sign", "reward_density", "horizon", "experience", "youth", "standing"),
-                *("volatility", "misfit", "familiarity", "revisit"),
+            _expert(
+                "tiled*free",
+                Niche(TILES, costly=False),
+                _WITH_TILES,
+                *(*_TILES, "novelty", "value_sign"),
             ),
-        },
-        generations=1500,
+        ),
+        generations=3600,
+        pruned_at=800,
     ),
-    "blackbox": Recipe({output.name: _STREAM for output in OUTPUTS}, 506, plain_share=0.4),
+    "blackbox": Recipe(
+        (
+            _expert("costly", Niche(costly=True), _UNINFORMED, *_BLACKBOX, "standing"),
+            _expert("free", Niche(costly=False), _UNINFORMED, *_BLACKBOX, "youth"),
+        ),
+        generations=800,
+        pruned_at=300,
+        plain_share=0.4,
+    ),
 }

@@ -19,18 +19,17 @@ from grnm_gym.experiments.runner import Runner
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.task import Task
-from grnm_gym.experiments.trace import trace_life
+from grnm_gym.experiments.transfer.ablation import ablation
 from grnm_gym.experiments.transfer.fitness import best_stretch, loss, regret_ratios
 from grnm_gym.experiments.transfer.q_learner import QLearner
-from grnm_gym.experiments.transfer.recipes import PLAIN_Q_LEARNER
-from grnm_gym.experiments.transfer.tasks import FAMILIES, batch, generated_task
+from grnm_gym.experiments.transfer.tasks import FAMILIES, TABLES, Niche, generated_task
+from grnm_gym.experiments.transfer.trials import PLAIN_Q_LEARNER, trials
 from grnm_gym.experiments.tune import best_fixed
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS
 from grnm_gym.grneat.cmaes import CMAES
-from grnm_gym.grneat.receptors import gains_of, genome_of_gains
 
 # These three informed the choice of signals, though nothing was trained or chosen on them.
 PARTLY_SEEN = [
@@ -108,19 +107,9 @@ class TransferStudy:
         return self._on_generated(kinds | {family: (family, True) for family in others})
 
     def ablation(self) -> Table:
-        """How much the loss rises on validation tasks when a signal is held at its mean."""
-        runners = [Runner(task) for task in batch(self.seed, 150 * self.tasks, "validate")]
-        seeds = run_seeds(self.seed, len(runners), "validate")[:, None]
-        rows = []
-        for name, whole in (("generic", self.generic), ("blackbox", self.blackbox)):
-            lives = [trace_life(runner, whole, 0).signals for runner in runners[: 3 * self.tasks]]
-            signals = [signal for signal in whole.signals if signal != "constant"]
-            cut = [_held(whole, s, float(np.mean([x[s].mean() for x in lives]))) for s in signals]
-            losses = loss(regret_ratios(self.pool, [whole, *cut], runners, seeds))
-            for index, signal in enumerate(signals, 1):
-                rise = statistics.difference(losses[:, index], losses[:, 0])
-                rows.append([name, signal, f"{rise:.3f}"])
-        return Table(["modulator", "signal held", "rise in loss"], rows)
+        """How much each expert's loss rises on validation tasks without one of its signals."""
+        modulators = {"generic": self.generic, "blackbox": self.blackbox}
+        return ablation(self.pool, modulators, self.seed, self.tasks)
 
     def onward(self) -> Table:
         """Evolving on from "generic", against evolving from nothing with five times the lives."""
@@ -154,13 +143,12 @@ class TransferStudy:
                 **{o.name: o.at(x) for o, x in zip(outputs, vector.clip(0, 1), strict=True)}
             )
 
-        count, means = 9 * self.tasks, []
+        niche, plain_share = (Niche(TABLES), 1.0) if learner else (Niche(), 0.0)
+        means = []
         for generation in range(2 * self.tasks):
-            tasks = batch(self.seed, count, "evolve", generation * count)
-            runners = [Runner(t, **learner) for t in tasks if not (learner and t.agent_settings)]
-            seeds = run_seeds(self.seed, len(runners), "evolve", generation * count)[:, None]
+            batch = trials(niche, self.seed, "evolve", 9 * self.tasks, generation, plain_share)
             settings = [setting(vector) for vector in optimizer.ask()]
-            optimizer.tell(-loss(regret_ratios(self.pool, settings, runners, seeds)).mean(axis=0))
+            optimizer.tell(-loss(regret_ratios(self.pool, settings, batch)).mean(axis=0))
             means.append(optimizer.mean)
         chosen = setting(np.mean(means[len(means) // 2 :], axis=0))
         _log.info("The best single setting is %s", chosen)
@@ -216,19 +204,6 @@ class TransferStudy:
             if len(each)
         ]
         return Table(["tasks", "generic beats tuned", "generic", "blackbox", "one setting"], rows)
-
-
-def _held(modulator: Modulator, signal: str, value: float) -> Modulator:
-    """The modulator, with each receptor of a signal hearing a constant instead."""
-    if (found := gains_of(modulator.genome)) is None:
-        raise ValueError("the ablation needs modulators that `grnm generic-evolve` made")
-    gains, targets = found
-    cut = np.equal(modulator.receptors, signal)
-    genome = genome_of_gains(
-        np.where(cut, value * gains, gains), targets, len(modulator.outputs) + 1
-    )
-    receptors = np.where(cut, "constant", modulator.receptors).tolist()
-    return Modulator(genome, receptors, modulator.outputs)
 
 
 def _mean_ratios(measured: Sequence[tuple[list[np.ndarray], np.ndarray, float]]) -> list[str]:

@@ -2,58 +2,81 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from grnm_gym import checks
 from grnm_gym.envs.families.balancing import RandomCartPole, RandomRidge
+from grnm_gym.envs.families.base import GeneratedEnv
 from grnm_gym.envs.families.cars import RandomCar
 from grnm_gym.envs.families.fields import RandomField
 from grnm_gym.envs.families.graphs import RandomGraph
-from grnm_gym.envs.families.grids import RandomGrid
+from grnm_gym.envs.families.grids import PlainGrid, RandomGrid
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import Task
 
 FAMILIES = {
     "grid": RandomGrid,
+    "plain grid": PlainGrid,
     "graph": RandomGraph,
     "car": RandomCar,
     "field": RandomField,
     "ridge": RandomRidge,
     "cart-pole": RandomCartPole,
 }
-# Batches go round this list, so that each has the same mix.
-_MIX = (
-    *("grid", "car", "grid", "field", "grid", "ridge", "grid", "graph"),
-    *("grid", "car", "grid", "field", "grid", "ridge", "cart-pole"),
-)
-BATCH = len(_MIX)
-_CHANGING_EVERY = 7
+# Batches go round these lists, so that each has the same mix.
+TABLES = ("grid", "grid", "plain grid", "grid", "graph", "grid", "grid", "plain grid", "grid")
+TILES = ("car", "field", "ridge", "field", "car", "ridge", "field", "ridge", "cart-pole")
+_CHANGING_EVERY = 4
+_TRIES = 12
+
+
+class Niche(NamedTuple):
+    """A kind of task.
+
+    Attributes:
+        families: Those to draw from, in turn.
+        costly: Whether most steps must cost something, or must not; None for either.
+    """
+
+    families: tuple[str, ...] = TABLES + TILES
+    costly: bool | None = None
+
+    def task(self, seed: int, index: int, purpose: str) -> Task:
+        """One of an endless list of such tasks. Two purposes never share a task."""
+        changes = index % _CHANGING_EVERY == 0
+        seeds = run_seeds(seed, _TRIES, purpose, index * _TRIES).tolist()
+        for attempt, each in enumerate(seeds):
+            family = self.families[(index + attempt // 2) % len(self.families)]
+            task, env = _generated(family, each, changes)
+            if None in (self.costly, env.costly) or env.costly == self.costly:
+                break
+        return task
+
+    def tasks(self, seed: int, count: int, purpose: str, start: int = 0) -> list[Task]:
+        """Tasks `start` to `start + count` of that list."""
+        return [self.task(seed, index, purpose) for index in range(start, start + count)]
 
 
 def generated_task(family: str, seed: int, changes: bool | str = False) -> Task:
     """One task of a family, with its own physics or layout, rewards, life and tiles.
 
     Args:
-        family: "grid", "graph", "car", "field", "ridge" or "cart-pole".
+        family: "grid", "plain grid", "graph", "car", "field", "ridge" or "cart-pole".
         seed: Decides the task.
         changes: Whether it changes two fifths of the way through a life. For a grid it may name
             the change: "blocked", "shortcut", "goal moves" or "controls turn".
     """
+    return _generated(family, seed, changes)[0]
+
+
+def _generated(family: str, seed: int, changes: bool | str) -> tuple[Task, GeneratedEnv]:
     make = FAMILIES[checks.one_of("family", family, FAMILIES)]
-    if family != "grid":
+    if not issubclass(make, RandomGrid):
         changes = checks.flag("changes", changes)
     arguments: dict[str, Any] = {"seed": seed, "changes": changes}
-    tiles = make(**arguments).tiles
+    env = make(**arguments)
     name = f"{family} {seed}" + (
         "" if not changes else f", {'changes' if changes is True else changes}"
     )
-    return Task(make, arguments, agent_settings={"tiles": tiles} if tiles else {}, name=name)
-
-
-def batch(seed: int, count: int, purpose: str, start: int = 0) -> list[Task]:
-    """Tasks `start` to `start + count` of an endless list. Two purposes never share a task."""
-    seeds = enumerate(run_seeds(seed, count, purpose, start).tolist(), start)
-    return [
-        generated_task(_MIX[index % len(_MIX)], each, changes=index % _CHANGING_EVERY == 0)
-        for index, each in seeds
-    ]
+    settings = {"tiles": env.tiles} if env.tiles else {}
+    return Task(make, arguments, agent_settings=settings, name=name), env

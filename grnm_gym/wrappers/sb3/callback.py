@@ -9,7 +9,7 @@ from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.callbacks import BaseCallback
 
 from grnm_gym import checks
-from grnm_gym.compiled.readings import NORMS, TD_ERROR, VISITS
+from grnm_gym.compiled.readings import INTERNAL, TD_ERROR
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.regulation import Scaling
 from grnm_gym.grn.regulator import Regulator
@@ -69,7 +69,7 @@ class NeuromodulationCallback(BaseCallback):
         return [checks.one_of("output", knobs.RENAMED.get(name, name), known) for name in names]
 
     def _check_signals(self) -> None:
-        provided = [name for name in SIGNALS if not needs_of([name]) & (NORMS | VISITS)]
+        provided = [name for name in SIGNALS if not needs_of([name]) & INTERNAL]
         provided += pace.SIGNALS
         for name, function in self._custom_signals.items():
             if name in SIGNALS or name in provided:
@@ -167,8 +167,10 @@ class NeuromodulationCallback(BaseCallback):
         self._write(self._wires, remaining)
         self._report = dict(self.modulation)
         for wire in self._wires:
-            if wire.relative and (own := wire.knob.own(remaining)):
-                self._report[f"{wire.knob.name}_multiple"] = self.modulation[wire.knob.name] / own
+            if wire.relative:
+                name, own = wire.knob.name, wire.knob.own(remaining)
+                multiple = self.modulation[name] / own if own else self._response[wire.slot]
+                self._report[f"{name}_multiple"] = multiple
         for name, value in self._report.items():
             self.logger.record(f"neuromodulation/{name}", value)
         # Against the schedule's peak, or the modulator would undo a decay that the user chose.

@@ -6,8 +6,9 @@ from scipy import stats
 
 import grnm_gym as grnm
 from grnm_gym.experiments.papers import spiking
-from grnm_gym.experiments.papers.spiking import claims, published
+from grnm_gym.experiments.papers.spiking import claims, experiments, published
 from grnm_gym.experiments.papers.spiking.experiments import Results, Size
+from grnm_gym.experiments.spiking import reuptake
 from grnm_gym.experiments.spiking.runs import PLAN, load_runs
 
 SIZE = Size(agents=16, ratios=(0, 0.9, 0.99, 1))
@@ -34,6 +35,15 @@ def test_the_report_holds_every_claim_and_figure(folder, results):
     assert all(
         claim.replace("'", "&#x27;") in page for _, claim, *_ in claims.verdicts(results).rows
     )
+
+
+def test_a_study_that_evolves_writes_files_like_the_shipped_ones(tmp_path, monkeypatch):
+    monkeypatch.setattr(experiments, "evolve_runs", lambda *_: load_runs())
+    monkeypatch.setattr(reuptake, "hold_contests", lambda *_: reuptake.load_contests())
+    monkeypatch.setitem(spiking.MODES, "full", SIZE._replace(agents=3, evolve=True))
+    grnm.reproduce("2007", tmp_path, mode="full", workers=1)
+    assert load_runs(tmp_path / "runs.json") == load_runs()
+    assert reuptake.load_contests(tmp_path / "contests.json") == reuptake.load_contests()
 
 
 def test_its_figures_are_those_of_plain_evaluations(results):

@@ -26,6 +26,7 @@ def test_the_default_keeps_a_users_decay(build):
     build("A2C", learning_rate=lambda remaining: 0.01 * remaining**4).learn(800, callback)
     rates = [row["learning_rate"] for row in callback.history]
     assert rates[-3] < 0.1 * rates[1]
+    assert rates[-1] == 0 < callback.history[-1]["learning_rate_multiple"]
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])

@@ -111,14 +111,13 @@ def _evolve(study: Study, step: str, runners: list[Runner]) -> Modulator:
     judge = Judge(optimizer, Modulator, runners, study.pool, size.runs, study.seed, size.shortcuts)
     for runner in runners:
         runner.prepare(Fixed())
-    outcome = search(
+    return search(
         optimizer,
         judge,
         generations=size.generations,
         select=judge.select,
         out=study.path(step),
         resume=True,
-        save=lambda genome, path: Modulator(genome).save(path),
+        publish=Modulator,
         progress=not size.shortcuts,
-    )
-    return Modulator(outcome.best)
+    ).best

@@ -16,7 +16,14 @@ from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.spiking import reuptake
 from grnm_gym.experiments.spiking.lives import Lives
 from grnm_gym.experiments.spiking.population import Habitat
-from grnm_gym.experiments.spiking.runs import TASKS, WIRINGS, Cell, evolve_runs, load_runs
+from grnm_gym.experiments.spiking.runs import (
+    TASKS,
+    WIRINGS,
+    Cell,
+    evolve_runs,
+    load_runs,
+    save_runs,
+)
 from grnm_gym.grn.modulator import Modulator
 
 SWAP_AT, RECOVERY = 500, 50
@@ -74,6 +81,8 @@ def run_all(study: Study) -> Results:
     if study.size.evolve:
         runs = evolve_runs(study.path("runs"), study.pool, study.seed)
         contests = reuptake.hold_contests(study.path("runs"), study.pool, study.seed)
+        save_runs(runs, study.folder / "runs.json")
+        reuptake.save_contests(contests, study.folder / "contests.json")
     else:
         runs, contests = load_runs(), reuptake.load_contests()
     results = Results(np.array(study.size.ratios), list(runs))
