@@ -64,17 +64,15 @@ def test_a_changing_grid_can_be_solved_before_and_after(change):
             assert np.sign(after - before) == expected
 
 
-def test_purposes_share_no_task_and_a_batch_goes_on_where_another_ended():
+def test_purposes_share_no_task():
     purposes = ("evolve", "validate", "evaluate")
-    names = {p: [task.name for task in Niche().tasks(0, 30, p)] for p in purposes}
-    assert len({name for each in names.values() for name in each}) == 90
-    assert [task.name for task in Niche().tasks(0, 10, "evolve", start=20)] == names["evolve"][20:]
+    assert len({Niche().task(0, index, p).name for index in range(30) for p in purposes}) == 90
 
 
 @pytest.mark.parametrize("families", [TABLES, TILES])
 def test_a_niche_holds_the_tasks_whose_rewards_it_names(families):
     for costly in (True, False):
-        envs = [task.make().unwrapped for task in Niche(families, costly).tasks(0, 30, "validate")]
+        envs = [Niche(families, costly).task(0, n, "validate").make().unwrapped for n in range(30)]
         sure = [env for env in envs if env.costly is not None]
         assert len(sure) > 12
         for env in sure:

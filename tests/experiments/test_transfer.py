@@ -67,9 +67,11 @@ def test_an_expert_is_heard_only_behind_its_gate_and_can_be_held_to_a_constant()
 
     assert alpha(modulator, -1.0, 1) == pytest.approx(0.5, abs=0.02)
     assert alpha(modulator, -1.0, 1000) == 1 and alpha(modulator, 1.0, 1000) == 0.02
-    assert alpha(held(modulator, "costly", "age", 0.0), -1.0, 1000) == pytest.approx(0.5, abs=0.02)
-    assert alpha(held(modulator, "costly", "age", 0.25), -1.0, 1) == 1
-    assert alpha(held(modulator, "costly", "age", 0.0), 1.0, 1000) == 0.02
+    assert alpha(held(modulator, "costly", {"age": 0.0}), -1.0, 1000) == pytest.approx(
+        0.5, abs=0.02
+    )
+    assert alpha(held(modulator, "costly", {"age": 0.25}), -1.0, 1) == 1
+    assert alpha(held(modulator, "costly", {"age": 0.0}), 1.0, 1000) == 0.02
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -121,4 +123,4 @@ def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
     assert ratios[-1] == pytest.approx(np.exp(np.log(ratios[:6]).mean()), abs=0.02)
     assert "all" in rows["changing"]
     signals = {signal for name in NAMES for signal in grnm.load(name).signals}
-    assert rows["ablation"].keys() == signals - {"constant", "tabular", "tiled", "costly", "free"}
+    assert signals - rows["ablation"].keys() == {"constant", "tabular", "tiled", "costly", "free"}

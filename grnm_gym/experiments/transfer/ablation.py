@@ -3,56 +3,75 @@
 from __future__ import annotations
 
 import logging
+import math
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from grnm_gym.experiments import statistics
+from grnm_gym.experiments.statistics import Estimate
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.trace import sample_signals
-from grnm_gym.experiments.transfer.fitness import loss, regret_ratios
+from grnm_gym.experiments.transfer.experts import Expert
+from grnm_gym.experiments.transfer.fitness import losses_on
 from grnm_gym.experiments.transfer.recipes import RECIPES
-from grnm_gym.experiments.transfer.trials import trials
+from grnm_gym.experiments.transfer.trials import Trial, trials
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.sources import factors_of
 from grnm_gym.grneat.receptors import gains_of, genome_of_gains
 
+TOGETHER = "the unclear ones together"
+
 _log = logging.getLogger(__name__)
 
 
 def ablation(pool: Workers, modulators: Mapping[str, Modulator], seed: int, size: int) -> Table:
-    """The rise in loss when an expert hears only a signal's mean, on 80 × `size` of its tasks."""
-    rises: dict[str, dict[str, str]] = {}
+    """The rise in loss when an expert hears only a signal's mean, on 100 × `size` of its tasks."""
+    rises = {}
     for name, whole in modulators.items():
         recipe = RECIPES[name]
         for expert in recipe.experts:
             _log.info("%s", column := f"{name}: {expert.gate.replace('*', ', ')}")
             if not set(expert._replace(spares=()).receptors) <= set(whole.receptors):
                 raise ValueError(f"the ablation needs what `grnm generic-evolve {name}` makes")
-            batch = trials(expert.niche, seed, "validate", 80 * size, 0, recipe.plain_share)
-            lives = [sample_signals(trial.runner(), whole, 0) for trial in batch[: 2 * size]]
-            signals = list(dict.fromkeys(each for x in expert.hears for each in factors_of(x)))
-            means = {each: np.mean([life[each].mean() for life in lives]) for each in signals}
-            cut = [held(whole, expert.gate, each, float(means[each])) for each in signals]
-            losses = loss(regret_ratios(pool, [whole, *cut], batch))
-            rises[column] = {
-                signal: f"{statistics.difference(losses[:, index], losses[:, 0]):.2f}"
-                for index, signal in enumerate(signals, 1)
-            }
-    signals = sorted({signal for column in rises.values() for signal in column})
-    rows = [[signal, *(column.get(signal, "") for column in rises.values())] for signal in signals]
+            batch = trials(expert.niche, seed, "validate", 200 * size, 0, recipe.plain_share)
+            rises[column] = _rises(pool, whole, expert, batch[: 100 * size], batch[100 * size :])
+    signals = sorted({signal for column in rises.values() for signal in column} - {TOGETHER})
+    rows = [
+        [row, *(f"{column[row]:.2f}" if row in column else "" for column in rises.values())]
+        for row in (*signals, TOGETHER)
+    ]
     return Table(["signal held", *rises], rows)
 
 
-def held(modulator: Modulator, gate: str, signal: str, value: float) -> Modulator:
-    """The modulator, with a constant in place of a signal wherever it is behind this gate."""
+def _rises(
+    pool: Workers, whole: Modulator, expert: Expert, first: list[Trial], second: list[Trial]
+) -> dict[str, Estimate]:
+    """Each signal alone, and then, on other tasks, all whose effect was unclear."""
+    signals = list(dict.fromkeys(each for heard in expert.hears for each in factors_of(heard)))
+    lives = [sample_signals(trial.runner(), whole, 0) for trial in first[: len(first) // 50]]
+
+    def without(names: list[str]) -> Modulator:
+        means = {name: np.mean([life[name].mean() for life in lives]) for name in names}
+        return held(whole, expert.gate, means)
+
+    intact, *cut = losses_on(first, [whole, *(without([each]) for each in signals)], pool).T
+    rises = {s: statistics.difference(each, intact) for s, each in zip(signals, cut, strict=True)}
+    unclear = without([signal for signal, rise in rises.items() if rise.low <= 0])
+    return rises | {TOGETHER: statistics.difference(*losses_on(second, [unclear, whole], pool).T)}
+
+
+def held(modulator: Modulator, gate: str, values: Mapping[str, Any]) -> Modulator:
+    """The modulator, with constants in place of some signals wherever they are behind this gate."""
     if (found := gains_of(modulator.genome)) is None:
         raise ValueError("the ablation needs modulators that `grnm generic-evolve` made")
     (gains, targets), receptors = found, list(modulator.receptors)
     for index, receptor in enumerate(receptors):
-        if receptor.startswith(f"{gate}*") and signal in (factors := factors_of(receptor)):
-            gains[index] *= value
-            receptors[index] = "*".join("constant" if f == signal else f for f in factors)
+        if receptor.startswith(f"{gate}*"):
+            factors = factors_of(receptor)
+            gains[index] *= math.prod(values.get(factor, 1.0) for factor in factors)
+            receptors[index] = "*".join("constant" if f in values else f for f in factors)
     genome = genome_of_gains(gains, targets, len(modulator.outputs) + 1, modulator.genome.delta)
     return Modulator(genome, receptors, modulator.outputs)

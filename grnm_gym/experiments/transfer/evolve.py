@@ -13,7 +13,7 @@ from grnm_gym.experiments.search import Outcome, Verdict, search
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.trace import sample_signals
 from grnm_gym.experiments.transfer.experts import Expert, assemble
-from grnm_gym.experiments.transfer.fitness import loss, regret_ratios
+from grnm_gym.experiments.transfer.fitness import losses_on
 from grnm_gym.experiments.transfer.recipes import RECIPES
 from grnm_gym.experiments.transfer.trials import trials
 from grnm_gym.experiments.workers import Workers
@@ -28,8 +28,6 @@ TRACED = 36  # lives that show how an expert's signals vary together
 _SEARCH: dict[str, Any] = {"sigma": 0.15, "rate": 1.0, "memory": 120, "halving": 250, "pull": 0.001}
 # How far a unit of the search moves the levels of α, γ, λ and ε.
 _UNITS = np.array([[0.8], [1.2], [1.0], [1.4]]) / SWITCH_POWER
-# How far one life's loss may count from the task's median. The rest is mostly luck.
-_LARGEST_SWING = 2.0
 
 
 def evolve_general(
@@ -68,9 +66,7 @@ def evolve_general(
         expert = experts[optimizer.part_of(generation)]
         modulators = [assemble(parts_of(vector)) for vector in vectors]
         batch = trials(expert.niche, seed, "evolve", BATCH, generation, recipe.plain_share)
-        losses = loss(regret_ratios(pool, modulators, batch))
-        usual = np.median(losses, axis=1, keepdims=True)
-        fitness = -losses.clip(usual - _LARGEST_SWING, usual + _LARGEST_SWING).mean(axis=0)
+        fitness = -losses_on(batch, modulators, pool).mean(axis=0)
         return Verdict(fitness, {"expert": expert.gate})
 
     def publish(vector: np.ndarray) -> Modulator:

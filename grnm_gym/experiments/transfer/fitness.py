@@ -27,6 +27,8 @@ PORTFOLIO = (
 # as a logarithm, so that one unlucky life cannot decide a generation.
 _SOFTEN_AT = 1.5
 _WORST_RATIO = 1e3
+# How far one life's loss may count from the task's median. The rest is mostly luck.
+_LARGEST_SWING = 2.0
 
 
 def best_stretch(results: Sequence[Result], by_steps: bool) -> float:
@@ -38,11 +40,14 @@ def best_stretch(results: Sequence[Result], by_steps: bool) -> float:
     return float(max(np.nanmax(means), *(each.mean for each in results)))
 
 
-def regret_ratios(
-    pool: Workers, candidates: Sequence[Candidate], trials: Sequence[Trial]
+def losses_on(
+    trials: Sequence[Trial], candidates: Sequence[Candidate], pool: Workers
 ) -> np.ndarray:
-    """(trials, candidates) regrets, over the portfolio's."""
-    return np.array(pool.map(functools.partial(_on_task, candidates), trials, compiled=True))
+    """The (trials, candidates) losses."""
+    ratios = pool.map(functools.partial(_regret_ratios, candidates), trials, compiled=True)
+    losses = loss(np.array(ratios))
+    usual = np.median(losses, axis=1, keepdims=True)
+    return losses.clip(usual - _LARGEST_SWING, usual + _LARGEST_SWING)
 
 
 def loss(ratios: np.ndarray) -> np.ndarray:
@@ -51,7 +56,7 @@ def loss(ratios: np.ndarray) -> np.ndarray:
     return np.minimum(ratios, _SOFTEN_AT) + _SOFTEN_AT * np.log(excess)
 
 
-def _on_task(candidates: Sequence[Candidate], trial: Trial) -> np.ndarray:
+def _regret_ratios(candidates: Sequence[Candidate], trial: Trial) -> np.ndarray:
     runner: Any = trial.runner()
     results = [runner.lives(each, [trial.life_seed]) for each in (*PORTFOLIO, *candidates)]
     scores = np.array([each.mean for each in results])

@@ -80,7 +80,7 @@ RECIPES = {
                 *(*_TILES, "novelty", "value_sign"),
             ),
         ),
-        generations=3600,
+        generations=3200,
         pruned_at=800,
     ),
     "blackbox": Recipe(
@@ -88,7 +88,7 @@ RECIPES = {
             _expert("costly", Niche(costly=True), _UNINFORMED, *_BLACKBOX, "standing"),
             _expert("free", Niche(costly=False), _UNINFORMED, *_BLACKBOX, "youth"),
         ),
-        generations=800,
+        generations=600,
         pruned_at=300,
         plain_share=0.4,
     ),

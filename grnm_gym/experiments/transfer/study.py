@@ -20,7 +20,7 @@ from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.task import Task
 from grnm_gym.experiments.transfer.ablation import ablation
-from grnm_gym.experiments.transfer.fitness import best_stretch, loss, regret_ratios
+from grnm_gym.experiments.transfer.fitness import best_stretch, losses_on
 from grnm_gym.experiments.transfer.q_learner import QLearner
 from grnm_gym.experiments.transfer.tasks import FAMILIES, TABLES, Niche, generated_task
 from grnm_gym.experiments.transfer.trials import PLAIN_Q_LEARNER, trials
@@ -148,7 +148,7 @@ class TransferStudy:
         for generation in range(2 * self.tasks):
             batch = trials(niche, self.seed, "evolve", 9 * self.tasks, generation, plain_share)
             settings = [setting(vector) for vector in optimizer.ask()]
-            optimizer.tell(-loss(regret_ratios(self.pool, settings, batch)).mean(axis=0))
+            optimizer.tell(-losses_on(batch, settings, self.pool).mean(axis=0))
             means.append(optimizer.mean)
         chosen = setting(np.mean(means[len(means) // 2 :], axis=0))
         _log.info("The best single setting is %s", chosen)

@@ -52,10 +52,6 @@ class Niche(NamedTuple):
                 break
         return task
 
-    def tasks(self, seed: int, count: int, purpose: str, start: int = 0) -> list[Task]:
-        """Tasks `start` to `start + count` of that list."""
-        return [self.task(seed, index, purpose) for index in range(start, start + count)]
-
 
 def generated_task(family: str, seed: int, changes: bool | str = False) -> Task:
     """One task of a family, with its own physics or layout, rewards, life and tiles.
