@@ -50,7 +50,7 @@ def _gated(
     for axes, (gate, links) in zip(row, panels.items(), strict=True):
         _draw_matrix(axes, _scaled(links[heard]), targets, np.array(sources)[heard].tolist())
         axes.set_title(gate, size=9)
-    picture.suptitle(title)
+    picture.supxlabel(title)
     style.add_legend(picture, {"enhances": style.BLUE, "inhibits": style.RED})
     return picture
 
