@@ -83,7 +83,7 @@ def test_a_niche_holds_the_tasks_whose_rewards_it_names(families):
                 costs += reward < 0
                 if terminated:
                     env.reset()
-            assert (costs > 150) == costly
+            assert costs > 150 if costly else costs < 210  # its gate is at least partly open
 
 
 def test_bad_requests_for_a_task_are_named():

@@ -26,7 +26,13 @@ def test_the_default_keeps_a_users_decay(build):
     build("A2C", learning_rate=lambda remaining: 0.01 * remaining**4).learn(800, callback)
     rates = [row["learning_rate"] for row in callback.history]
     assert rates[-3] < 0.1 * rates[1]
-    assert rates[-1] == 0 < callback.history[-1]["learning_rate_multiple"]
+
+
+def test_the_multiple_is_still_reported_when_a_schedule_reaches_zero(build, modulator):
+    callback = NeuromodulationCallback(modulator(Output("learning_rate", 2, 2, relative=True)))
+    build("A2C", learning_rate=lambda left: max(0.0, left - 0.5) / 100).learn(400, callback)
+    assert callback.history[-1]["learning_rate"] == 0
+    assert {row["learning_rate_multiple"] for row in callback.history} == {2.0}
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "DQN"])
