@@ -6,6 +6,7 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym.cli import main
+from grnm_gym.experiments.evolve import blank_receptors
 from grnm_gym.experiments.result import Result
 from grnm_gym.experiments.transfer import evolve
 from grnm_gym.experiments.transfer.ablation import held
@@ -124,3 +125,30 @@ def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
     assert "all" in rows["changing"]
     signals = {signal for name in NAMES for signal in grnm.load(name).signals}
     assert signals - rows["ablation"].keys() == {"constant", "tabular", "tiled", "costly", "free"}
+
+
+def test_evolving_on_needs_no_task_and_leaves_the_normaliser_alone():
+    def run(modulator, seed):
+        return -abs(Regulator(modulator).step(-1.0, False, False)[0] - 0.5)
+
+    start = grnm.load("blackbox")
+    found = grnm.evolve(run=run, start=start, generations=30, population=16, runs=1, workers=1).best
+    assert run(found, 0) > -0.05 > -0.2 > run(start, 0)
+    assert found.genome.inputs[0] == pytest.approx(start.genome.inputs[0])
+
+
+def test_a_search_of_gains_starts_switches_away_from_their_ends():
+    outputs = [grnm.Output(name, curve="switch") for name in ("alpha", "gamma", "lam", "epsilon")]
+    genome, receptors = blank_receptors(["age"], outputs)
+    regulator = Regulator(grnm.Modulator(genome, receptors, outputs))
+    values = [regulator.step(0.0, False, False) for _ in range(20)][-1]
+    assert values == pytest.approx([0.4 / 1.4, 2 / 3, 0.7 / 1.7, 0.1 / 1.1], abs=0.02)
+
+
+def test_a_gated_network_is_drawn_with_a_panel_for_each_gate():
+    panels = grnm.show("blackbox").axes
+    assert [axes.get_title("left") for axes in panels] == ["no gate", "costly", "free"]
+    rows = [label.get_text() for label in panels[0].get_yticklabels()]
+    assert set(rows) == set(grnm.load("blackbox").signals) - {"costly", "free"}
+    heard = [axes.images[0].get_array()[rows.index("youth")].any() for axes in panels]
+    assert heard == [False, False, True]
