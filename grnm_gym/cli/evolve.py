@@ -55,8 +55,8 @@ def command(
     if resume and out is None:
         raise ValueError("--resume needs the run's folder, as --out")
     chosen, keywords = setup.tasks(tasks), setup.keywords()
+    lived = {key: value for key, value in keywords.items() if key not in _POOL}
     for task in chosen:  # now, and not after the search
-        lived = {key: value for key, value in keywords.items() if key not in _POOL}
         check_result_size(test_runs, getattr(Runner(task, **lived).task, "episodes", 1))
     folder = out or _new_folder(tasks[0] if tasks else "run")
     recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}

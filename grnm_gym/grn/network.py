@@ -60,8 +60,7 @@ def wire(genome: Genome, sources: Sources | None = None) -> np.ndarray:
     from_regulators, from_inputs = weights[:, inputs + outputs :], weights[:, :inputs]
     if sources is None:
         return in_blocks(from_regulators, from_inputs)
-    rows = np.zeros((1 + len(sources.gates), len(sources.signals), len(targets)))
-    np.add.at(rows, tuple(np.transpose(sources.slots)), from_inputs.T)
+    rows = sources.pooled(from_inputs)
     return in_blocks(from_regulators, rows[0, : sources.ungated].T, *rows[1:].transpose(0, 2, 1))
 
 

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Iterable
 from typing import NamedTuple
 
+import numpy as np
+
 from grnm_gym import checks
 from grnm_gym.grn.signals import as_signals
 
@@ -24,6 +26,12 @@ class Sources(NamedTuple):
     ungated: int
     gates: tuple[tuple[int, ...], ...]
     slots: tuple[tuple[int, int], ...]
+
+    def pooled(self, weights: np.ndarray) -> np.ndarray:
+        """Add up (targets, receptors) weights by slot, as (1 + gates, signals, targets)."""
+        rows = np.zeros((1 + len(self.gates), len(self.signals), len(weights)))
+        np.add.at(rows, tuple(np.transpose(self.slots)), weights.T)
+        return rows
 
 
 def as_receptors(signals: str | Iterable[str]) -> tuple[str, ...]:

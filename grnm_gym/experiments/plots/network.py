@@ -27,7 +27,7 @@ def network(modulator: Modulator, title: str) -> Picture:
     # A signal's receptors are drawn as one protein, with the sum of their effects.
     into, inputs = affinities(genome), len(sources.signals)
     links = np.zeros((1 + len(sources.gates), inputs + len(regulators), len(into)))
-    np.add.at(links, tuple(np.transpose(sources.slots)), into[:, : len(genome.inputs)].T)
+    links[:, :inputs] = sources.pooled(into[:, : len(genome.inputs)])
     links[0, inputs:] = into[:, len(genome) - len(regulators) :].T
     title = f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}"
     if not sources.gates:

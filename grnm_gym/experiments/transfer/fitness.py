@@ -58,7 +58,8 @@ def loss(ratios: np.ndarray) -> np.ndarray:
 
 def _regret_ratios(candidates: Sequence[Candidate], trial: Trial) -> np.ndarray:
     runner: Any = trial.runner()
-    results = [runner.lives(each, [trial.life_seed]) for each in (*PORTFOLIO, *candidates)]
+    seeds = [trial.life_seed]
+    results = [runner.lives(each, seeds) for each in (*PORTFOLIO, *candidates)]
     scores = np.array([each.mean for each in results])
     regrets = best_stretch(results, runner.task.score == "steps") - scores
     # The mean of the best two, since the best alone is mostly the luckiest.
