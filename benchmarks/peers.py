@@ -12,6 +12,7 @@ from pathlib import Path
 # never calls, so its requirements are named here instead.
 INSTALLS = {
     "gymnax": ["gymnax==1.1.0"],
+    "sbx": ["torch==2.13.0 sbx-rl mujoco imageio"],
     "mushroom": [
         "torch==2.13.0 numpy scipy scikit-learn matplotlib tqdm pygame opencv-python-headless",
         "gymnasium",

@@ -16,6 +16,9 @@ if TYPE_CHECKING:
     from grnm_gym.agents.linear import LinearAgent as LinearAgent
     from grnm_gym.agents.linear import QLearning as QLearning
     from grnm_gym.agents.linear import Sarsa as Sarsa
+    from grnm_gym.agents.neural.algorithms import A2C as A2C
+    from grnm_gym.agents.neural.algorithms import DQN as DQN
+    from grnm_gym.agents.neural.algorithms import PPO as PPO
     from grnm_gym.agents.spiking.agent import SpikingAgent as SpikingAgent
     from grnm_gym.agents.spiking.architecture import Architecture as Architecture
     from grnm_gym.agents.spiking.architecture import Pathway as Pathway
@@ -65,6 +68,9 @@ _HOMES = {
     "LinearAgent": "agents.linear",
     "QLearning": "agents.linear",
     "Sarsa": "agents.linear",
+    "PPO": "agents.neural.algorithms",
+    "A2C": "agents.neural.algorithms",
+    "DQN": "agents.neural.algorithms",
     "SpikingAgent": "agents.spiking.agent",
     "Architecture": "agents.spiking.architecture",
     "Pathway": "agents.spiking.architecture",

@@ -2,16 +2,22 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol, SupportsFloat
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 
 from grnm_gym import checks
 
+if TYPE_CHECKING:
+    from grnm_gym.agents.neural.agent import NeuralAgent
+
 # So that an env that never ends and has no time limit cannot hang us.
 DEFAULT_MAX_STEPS = 10_000
+# Wrappers that change nothing that a compiled loop does not do too.
+_PLAIN = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
 class Agent(Protocol):
@@ -40,54 +46,97 @@ class History(NamedTuple):
 
 
 def train(
-    agent: Agent,
-    env: gym.Env,
-    episodes: int,
+    agent: Agent | NeuralAgent,
+    env: gym.Env | gym.vector.VectorEnv,
+    episodes: int | None = None,
     seed: int | None = None,
     max_steps: int | None = None,
+    *,
+    steps: int | None = None,
 ) -> History:
-    """Let an agent learn on an env.
+    """Let an agent learn on an env, for a number of episodes or of steps.
 
     Args:
-        agent: Anything with `act` and `learn`.
-        env: Any Gymnasium env, with or without `Neuromodulation` around it.
+        agent: `PPO`, `A2C`, `DQN`, or anything with `act` and `learn`.
+        env: Any Gymnasium env, with or without `Neuromodulation` around it. The three neural
+            learners also take a vector env.
         episodes: How many episodes to run.
         seed: Seeds the first reset. Later episodes go on with the env's random stream.
-        max_steps: Truncates an episode. By default the env's own time limit, or else 10,000.
+        max_steps: Truncates an episode. By default the env's own time limit. Without one, it is
+            10,000 if the life is counted in episodes.
+        steps: How many steps to run, instead of `episodes`. An episode that they cut short is
+            learned from, and left out of the history.
+
+    Raises:
+        DivergenceError: If one of our learners diverges.
     """
-    if not isinstance(env, gym.Env):
+    kinds = (gym.Env, gym.vector.VectorEnv) if hasattr(agent, "live") else gym.Env
+    if not isinstance(env, kinds):
         raise TypeError(f"train takes an agent and then one Gymnasium env, not {env!r}")
+    return _train(agent, env, *budget(steps, episodes), seed, max_steps)
+
+
+def _train(
+    agent: Any,
+    env: Any,
+    steps: int | None,
+    episodes: int | None,
+    seed: int | None,
+    max_steps: int | None,
+) -> History:
     _check_driven(agent, env)
-    episodes = checks.whole("episodes", episodes, high=checks.MAX_RESULT_EPISODES)
-    max_steps = step_cap(env, max_steps)
+    if hasattr(agent, "live"):
+        life = agent.live(env, steps=steps, episodes=episodes, seed=seed, max_steps=max_steps)
+        agent.check_finite()
+        return History(life.returns, life.lengths)
+    cap = step_cap(env, max_steps, timed=steps is not None)
     seed = None if seed is None else checks.seed(seed)
-    history = History(np.zeros(episodes), np.zeros(episodes, np.int64))
-    for episode in range(episodes):
-        outcome = run_episode(agent, env, max_steps, seed if episode == 0 else None)
-        history.returns[episode], history.lengths[episode] = outcome
-    return history
+    returns, lengths, left = array("d"), array("q"), steps or checks.MAX_COUNT
+    while left and len(returns) != episodes:
+        total, length, ended = _episode(agent, env, min(cap, left), seed, True)
+        seed, left = None, left - length
+        if ended or length == cap:
+            returns.append(total)
+            lengths.append(length)
+    return History(np.array(returns, np.float64), np.array(lengths, np.int64))
+
+
+def budget(steps: int | None, episodes: int | None) -> tuple[int | None, int | None]:
+    """Check the length of a life, which is given in steps or in episodes."""
+    if (steps is None) == (episodes is None):
+        raise TypeError("give either steps or episodes, and not both")
+    if steps is None:
+        return None, checks.whole("episodes", episodes, high=checks.MAX_RESULT_EPISODES)
+    return checks.whole("steps", steps, high=checks.MAX_COUNT), None
 
 
 def run_episode(
     agent: Agent, env: gym.Env, max_steps: int, seed: int | None = None, learning: bool = True
 ) -> tuple[float, int]:
     """Run one episode, and return its sum of rewards and its length."""
+    return _episode(agent, env, max_steps, seed, learning)[:2]
+
+
+def _episode(
+    agent: Agent, env: gym.Env, max_steps: int, seed: int | None, learning: bool
+) -> tuple[float, int, bool]:
+    """As `run_episode`, and also whether the env itself ended it."""
     observation, _ = env.reset(seed=seed)
     act, step = agent.act, env.step
     reward: SupportsFloat
     total, length = 0.0, 0
     while True:
         action = act(observation)
-        following, reward, terminated, truncated, _ = step(action)
+        following, reward, terminated, timed_out, _ = step(action)
         total += float(reward)
         length += 1
         if total - total != 0:
             raise ValueError(f"the env gave a reward of {reward}; rewards must be finite")
-        truncated = truncated or length >= max_steps
+        truncated = timed_out or length >= max_steps
         if learning:
             agent.learn(observation, action, reward, following, terminated, truncated)
         if terminated or truncated:
-            return total, length
+            return total, length, terminated or timed_out
         observation = following
 
 
@@ -104,11 +153,20 @@ def time_limit(env: gym.Env) -> int | None:
     return min((layer._max_episode_steps for layer in timed), default=None)
 
 
-def step_cap(env: gym.Env, max_steps: int | None) -> int:
-    """The step at which to truncate an episode."""
+def compiled_core(env: gym.Env) -> Any:
+    """The `CompiledEnv` inside an env, if running its rules alone would skip nothing; or None."""
+    *wrappers, core = layers(env)
+    plain = all(type(wrapper) in _PLAIN for wrapper in wrappers)
+    return core if plain and getattr(core, "follows_dynamics", False) else None
+
+
+def step_cap(env: gym.Env, max_steps: int | None, timed: bool = False) -> int:
+    """The step at which to truncate an episode. A life that is `timed` in steps needs none."""
     limit = time_limit(env)
     if max_steps is None:
         protocol = getattr(env.unwrapped, "protocol", None)
+        if timed and not (limit or protocol):
+            return checks.MAX_COUNT
         max_steps = limit or getattr(protocol, "max_steps", DEFAULT_MAX_STEPS)
     cap = checks.whole("max_steps", max_steps, high=checks.MAX_EPISODE_STEPS)
     if limit is not None and limit < cap:

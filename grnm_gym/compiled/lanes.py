@@ -238,6 +238,40 @@ def magnitude(_: Any, lanes: Any) -> Any:
 
 
 @intrinsic
+def square_root(_: Any, lanes: Any) -> Any:
+    """Each lane's square root."""
+    return lanes(lanes), lambda context, builder, signature, values: _call(builder, "sqrt", *values)
+
+
+@intrinsic(prefer_literal=True)
+def transpose_square(
+    _: Any, array: Any, source: Any, source_step: Any, target: Any, target_step: Any, width: Any
+) -> Any:
+    """Copy `width` rows of `width` numbers within `array.flat`, with rows and columns swapped."""
+    size = width.literal_value
+    lanes = LanesType(size, source=array.dtype)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        def address(start: Any, step: Any, row: int) -> Any:
+            start = builder.add(start, builder.mul(step, step.type(row)))
+            return _address(context, builder, array, values[0], start, lanes)
+
+        rows = [builder.load(address(*values[1:3], row), align=4) for row in range(size)]
+        # Swap the off-diagonal blocks, at every size of block.
+        for block in (2**power for power in range(size.bit_length() - 1)):
+            upper = [size + i - block if i & block else i for i in range(size)]
+            orders = [ir.VectorType(_INT32, size)([i + by for i in upper]) for by in (0, block)]
+            rows = [
+                builder.shuffle_vector(rows[i & ~block], rows[i | block], orders[bool(i & block)])
+                for i in range(size)
+            ]
+        for row in range(size):
+            builder.store(rows[row], address(*values[3:5], row), align=4)
+
+    return types.none(array, *[types.intp] * 4, width), emit
+
+
+@intrinsic
 def total(_: Any, lanes: Any) -> Any:
     """The sum of the lanes, added pairwise."""
 
@@ -248,7 +282,7 @@ def total(_: Any, lanes: Any) -> Any:
             vector, reach = builder.fadd(vector, partners), reach // 2
         return builder.extract_element(vector, _INT32(0))
 
-    return types.float64(lanes), emit
+    return lanes.element(lanes), emit
 
 
 @intrinsic

@@ -122,6 +122,13 @@ class CompiledEnv(HoldsKernels, gym.Env):
         own = (getattr(method, "__func__", None) for method in (self.step, self.reset))
         return tuple(own) == (CompiledEnv.step, CompiledEnv.reset)
 
+    @property
+    def stepper(self) -> int:
+        """The address of the kernel by which a neural learner steps this env and its copies."""
+        from grnm_gym.envs.stepper import stepper_address
+
+        return stepper_address(self.dynamics, self.states.dtype, self.actions.example)
+
     @classmethod
     def vector(
         cls,

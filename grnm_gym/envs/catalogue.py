@@ -69,6 +69,21 @@ CATALOGUE = {
         Protocol(30, 1000, 600, best=950),
         "Swing a pendulum up and hold it there",
     ),
+    "grnm/CartPole-v0": Entry(
+        "cart_pole:CartPole",
+        Protocol(200, 500, 500, best=500),
+        "Keep a pole upright on a cart",
+    ),
+    "grnm/Pendulum-v0": Entry(
+        "pendulum:Pendulum",
+        Protocol(500, 200, 200, best=-150),
+        "Swing a pendulum up with a continuous torque",
+    ),
+    "grnm/MountainCarContinuous-v0": Entry(
+        "mountain_car:MountainCarContinuous",
+        Protocol(100, 999, 200, best=95),
+        "Drive out of a valley on as little fuel as possible",
+    ),
     "grnm/Homeostasis-v0": Entry(
         "homeostasis:Homeostasis",
         Protocol(1, 1000, 1000, best=3000),

@@ -18,7 +18,7 @@ from grnm_gym.envs.dynamics import Dynamics
 
 LEFT_WALL, RIGHT_WALL = -1.2, 0.6
 TOP_SPEED = 0.07
-FORCE, GRAVITY = 0.001, 0.0025
+FORCE, POWER, GRAVITY = 0.001, 0.0015, 0.0025
 
 # The picture: the hills' height, and the car's outline as (ahead, above).
 _HILL = 0.33
@@ -48,6 +48,12 @@ def drive(car: Record, push: float, gravity: float) -> bool:
 @inlined
 def step(car: Record, action: int, world: np.ndarray) -> tuple[float, bool]:
     return -1.0, drive(car, (action - 1) * FORCE, GRAVITY)
+
+
+@inlined
+def throttle(car: Record, action: np.ndarray, world: np.ndarray) -> tuple[float, bool]:
+    arrived = drive(car, action[0] * POWER, GRAVITY)
+    return 100.0 * arrived - 0.1 * action[0] ** 2, arrived
 
 
 @inlined
@@ -92,22 +98,54 @@ class MountainCar(CompiledEnv):
         )
 
     def draw(self) -> np.ndarray:
-        canvas = Canvas((LEFT_WALL - 0.12, -0.42), (RIGHT_WALL + 0.18, 0.58), (640, 352))
-        road = [_on_road(x) for x in np.linspace(LEFT_WALL - 0.2, RIGHT_WALL + 0.3, 120)]
-        canvas.polygon([*road, (road[-1][0], -1), (road[0][0], -1)], blend(PAPER, GREEN, 0.22))
-        wall = LEFT_WALL - 0.085
-        canvas.line([_on_road(wall), _on_road(wall, above=0.09)], 0.016, GREY)
-        x, y = _on_road(self.state["goal"])
-        canvas.polygon([(x, y + 0.2), (x + 0.11, y + 0.16), (x, y + 0.12)], GREEN)
-        canvas.line([(x, y), (x, y + 0.2)], 0.008, INK)
-        canvas.line(road, 0.008, INK)
-        car = functools.partial(_on_road, self.state["position"])
-        canvas.polygon([car(*corner) for corner in _BODY], ORANGE)
-        canvas.polygon([car(*corner) for corner in _WINDOW], PAPER)
-        for ahead in (-0.045, 0.045):
-            canvas.disc(car(ahead, 0.024), 0.021, INK)
-            canvas.disc(car(ahead, 0.024), 0.008, FAINT)
-        return canvas.frame()
+        return _draw(self.state)
+
+
+class MountainCarContinuous(CompiledEnv):
+    """Mountain Car with a throttle, and pay only at the goal. Gymnasium's env of the same name.
+
+    - **Action:** a push in [-1, 1].
+    - **Observation:** position in [-1.2, 0.6] and velocity in [-0.07, 0.07].
+    - **Reward:** -0.1 push², and 100 more at the goal.
+    - **Start:** at rest, anywhere in [-0.6, -0.4].
+    - **End:** at position 0.45.
+
+    Args:
+        render_mode: None or "rgb_array".
+    """
+
+    def __init__(self, render_mode: str | None = None) -> None:
+        super().__init__(
+            Dynamics(start, throttle, observe),
+            {"position": -0.5, "velocity": 0.0, "goal": 0.45, "random_start": True},
+            box([LEFT_WALL, -TOP_SPEED], [RIGHT_WALL, TOP_SPEED]),
+            actions=box([-1], [1]),
+            protocol=CATALOGUE["grnm/MountainCarContinuous-v0"].protocol,
+            render_mode=render_mode,
+        )
+
+    def draw(self) -> np.ndarray:
+        return _draw(self.state)
+
+
+def _draw(state: np.void) -> np.ndarray:
+    """A frame of the car and its goal."""
+    canvas = Canvas((LEFT_WALL - 0.12, -0.42), (RIGHT_WALL + 0.18, 0.58), (640, 352))
+    road = [_on_road(x) for x in np.linspace(LEFT_WALL - 0.2, RIGHT_WALL + 0.3, 120)]
+    canvas.polygon([*road, (road[-1][0], -1), (road[0][0], -1)], blend(PAPER, GREEN, 0.22))
+    wall = LEFT_WALL - 0.085
+    canvas.line([_on_road(wall), _on_road(wall, above=0.09)], 0.016, GREY)
+    x, y = _on_road(state["goal"])
+    canvas.polygon([(x, y + 0.2), (x + 0.11, y + 0.16), (x, y + 0.12)], GREEN)
+    canvas.line([(x, y), (x, y + 0.2)], 0.008, INK)
+    canvas.line(road, 0.008, INK)
+    car = functools.partial(_on_road, state["position"])
+    canvas.polygon([car(*corner) for corner in _BODY], ORANGE)
+    canvas.polygon([car(*corner) for corner in _WINDOW], PAPER)
+    for ahead in (-0.045, 0.045):
+        canvas.disc(car(ahead, 0.024), 0.021, INK)
+        canvas.disc(car(ahead, 0.024), 0.008, FAINT)
+    return canvas.frame()
 
 
 def _on_road(position: float, ahead: float = 0.0, above: float = 0.0) -> Point:
@@ -119,3 +157,4 @@ def _on_road(position: float, ahead: float = 0.0, above: float = 0.0) -> Point:
 
 
 MountainCarVector = MountainCar.vector
+MountainCarContinuousVector = MountainCarContinuous.vector

@@ -63,16 +63,21 @@ class SwingPendulum(CompiledEnv):
         )
 
     def draw(self) -> np.ndarray:
-        canvas = Canvas((-1.25, -1.25), (1.25, 1.25))
-        for angle in np.linspace(-pi, pi, 48, endpoint=False):  # Green where the reward is high.
-            reward = max(cos(angle), 0.0)
-            canvas.disc(_tip(angle), 0.015 + 0.02 * reward**2, blend(FAINT, GREEN, reward**2))
-        tip = _tip(self.state["angle"])
-        canvas.line([(0, 0), tip], 0.07, BLUE)
-        canvas.disc((0, 0), 0.075, INK)
-        canvas.disc((0, 0), 0.038, YELLOW)
-        canvas.disc(tip, 0.12, ORANGE)
-        return canvas.frame()
+        return draw_pendulum(self.state["angle"])
+
+
+def draw_pendulum(tilt: float) -> np.ndarray:
+    """A frame of a pendulum, at a clockwise angle from upright."""
+    canvas = Canvas((-1.25, -1.25), (1.25, 1.25))
+    for angle in np.linspace(-pi, pi, 48, endpoint=False):  # Green where the reward is high.
+        reward = max(cos(angle), 0.0)
+        canvas.disc(_tip(angle), 0.015 + 0.02 * reward**2, blend(FAINT, GREEN, reward**2))
+    tip = _tip(tilt)
+    canvas.line([(0, 0), tip], 0.07, BLUE)
+    canvas.disc((0, 0), 0.075, INK)
+    canvas.disc((0, 0), 0.038, YELLOW)
+    canvas.disc(tip, 0.12, ORANGE)
+    return canvas.frame()
 
 
 def _tip(angle: float) -> tuple[float, float]:

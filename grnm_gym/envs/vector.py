@@ -78,6 +78,16 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
         """One state record per env. Read and write fields by name: `envs.states["position"]`."""
         return self._states
 
+    @property
+    def follows_dynamics(self) -> bool:
+        """False if `step` or `reset` is overridden, since compiled loops would skip the change."""
+        own = (getattr(method, "__func__", None) for method in (self.step, self.reset))
+        return tuple(own) == (CompiledVectorEnv.step, CompiledVectorEnv.reset)
+
+    def stepper_with_arguments(self) -> tuple[int, np.ndarray, np.ndarray, int]:
+        """What a neural learner needs to step these envs in place. See `stepper_address`."""
+        return self._env.stepper, self._states.view(np.uint8), self._env.world, self._limit
+
     def reset(
         self,
         *,
