@@ -130,7 +130,9 @@ class Bench:
     def tasks(self) -> Iterator[Row]:
         for env_id in CATALOGUE:
             learning = ["", "", ""]
-            if isinstance(gym.make(env_id).action_space, gym.spaces.Discrete):
+            # SARSA cannot tile CartPole's unbounded velocities without being told their bounds.
+            discrete = isinstance(gym.make(env_id).action_space, gym.spaces.Discrete)
+            if discrete and env_id != "grnm/CartPole-v0":
                 learning = [
                     duration(self.time(dynamics_alone, env_id)),
                     duration(self.time(evaluating, env_id, [None])),

@@ -4,15 +4,12 @@ from __future__ import annotations
 
 from array import array
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol, SupportsFloat
+from typing import Any, NamedTuple, Protocol, SupportsFloat
 
 import gymnasium as gym
 import numpy as np
 
 from grnm_gym import checks
-
-if TYPE_CHECKING:
-    from grnm_gym.agents.neural.agent import NeuralAgent
 
 # So that an env that never ends and has no time limit cannot hang us.
 DEFAULT_MAX_STEPS = 10_000
@@ -46,8 +43,8 @@ class History(NamedTuple):
 
 
 def train(
-    agent: Agent | NeuralAgent,
-    env: gym.Env | gym.vector.VectorEnv,
+    agent: Any,
+    env: Any,
     episodes: int | None = None,
     seed: int | None = None,
     max_steps: int | None = None,
@@ -57,7 +54,7 @@ def train(
     """Let an agent learn on an env, for a number of episodes or of steps.
 
     Args:
-        agent: `PPO`, `A2C`, `DQN`, or anything with `act` and `learn`.
+        agent: `PPO`, `A2C`, `DQN`, or an `Agent`: anything with `act` and `learn`.
         env: Any Gymnasium env, with or without `Neuromodulation` around it. The three neural
             learners also take a vector env.
         episodes: How many episodes to run.
@@ -70,22 +67,12 @@ def train(
     Raises:
         DivergenceError: If one of our learners diverges.
     """
-    kinds = (gym.Env, gym.vector.VectorEnv) if hasattr(agent, "live") else gym.Env
-    if not isinstance(env, kinds):
+    neural = hasattr(agent, "live") and not hasattr(agent, "act")
+    if not isinstance(env, (gym.Env, gym.vector.VectorEnv) if neural else gym.Env):
         raise TypeError(f"train takes an agent and then one Gymnasium env, not {env!r}")
-    return _train(agent, env, *budget(steps, episodes), seed, max_steps)
-
-
-def _train(
-    agent: Any,
-    env: Any,
-    steps: int | None,
-    episodes: int | None,
-    seed: int | None,
-    max_steps: int | None,
-) -> History:
+    steps, episodes = budget(steps, episodes)
     _check_driven(agent, env)
-    if hasattr(agent, "live"):
+    if neural:
         life = agent.live(env, steps=steps, episodes=episodes, seed=seed, max_steps=max_steps)
         agent.check_finite()
         return History(life.returns, life.lengths)

@@ -43,6 +43,22 @@ def test_a_cap_truncates_and_only_the_first_reset_is_seeded():
     assert env.seeds == [7, None]
 
 
+@pytest.mark.parametrize(("steps", "lengths"), [(2, []), (6, [3, 3]), (7, [3, 3])])
+@pytest.mark.parametrize("own_limit", [False, True])
+def test_a_life_in_steps_reports_only_whole_episodes(steps, lengths, own_limit):
+    agent, env = Listener(), gym.wrappers.TimeLimit(Endless(), 3) if own_limit else Endless()
+    history = grnm.train(agent, env, steps=steps, seed=7, max_steps=None if own_limit else 3)
+    assert history.lengths.tolist() == history.returns.tolist() == lengths
+    assert len(agent.ends) == steps and agent.ends[-1] == (False, True)
+    assert env.unwrapped.seeds == [7] + [None] * ((steps - 1) // 3)
+
+
+def test_a_life_in_steps_needs_no_cap():
+    agent = Listener()
+    assert grnm.train(agent, Endless(), steps=10_001).lengths.size == 0
+    assert agent.ends.count((False, True)) == 1
+
+
 def test_an_endless_env_cannot_hang():
     assert grnm.train(Listener(), Endless(), 1).lengths == [10_000]
     assert grnm.evaluate(Endless, runs=1, episodes=1).lengths == [[10_000]]
@@ -55,6 +71,9 @@ def test_mistakes_are_named():
         grnm.train(Listener(), gym.wrappers.TimeLimit(Endless(), 5), 1, max_steps=9)
     with pytest.raises(TypeError, match="an agent and then"):
         grnm.train(Endless(), Listener(), 1)
+    for budget in ({}, {"steps": 5, "episodes": 5}):
+        with pytest.raises(TypeError, match="either steps or episodes"):
+            grnm.train(Listener(), Endless(), **budget)
     with pytest.raises(ValueError, match="episodes must be at most"):
         grnm.train(Listener(), Endless(), 10**12)
 

@@ -17,7 +17,12 @@ from grnm_gym.experiments.runner import Runner
 from grnm_gym.grn.signals import SIGNALS
 
 CAR, MAZE = "grnm/MountainCar-v0", "grnm/Maze-v0"
-SARSA_TASKS = [name for name, entry in CATALOGUE.items() if entry.protocol.episodes > 1]
+NEURAL_TASKS = ("grnm/CartPole-v0", "grnm/Pendulum-v0", "grnm/MountainCarContinuous-v0")
+SARSA_TASKS = [
+    name
+    for name, entry in CATALOGUE.items()
+    if entry.protocol.episodes > 1 and name not in NEURAL_TASKS
+]
 # Its returns tell any two paths apart.
 PUDDLES = Task("grnm/PuddleWorld-v0", {"step_size": 5}, episodes=4, max_steps=300)
 TIMED = grnm.LinearMap([[1.0]], ["episode_time"], ["lam"])

@@ -79,7 +79,8 @@ class NeuralAgent:
         self._fixed, self._live = fixed, [name for name in given if name in settings.LIVE]
         self._seed = secrets.randbits(63) if seed is None else checks.seed(seed)
         self._predict_stream = stream_from(self._seed, _PREDICT_STREAM)
-        self._envs: envs.Slots | None = None
+        self._envs: envs.Slots | None = None  # where `learn` stopped
+        self._in_use: Any = None
         self.schedules: dict[str, Callable[[float], float]] = {}
 
         self._lay_out(fields)
@@ -129,7 +130,9 @@ class NeuralAgent:
             self.schedules.pop(name, None)
             if scheduled:
                 self.schedules[name] = value
-        elif name.startswith("_") or name in ("env", "schedules") or "_fixed" not in vars(self):
+        elif name == "env":
+            vars(self).update(env=value, _envs=None)
+        elif name.startswith("_") or name == "schedules" or "_fixed" not in vars(self):
             super().__setattr__(name, value)
         else:
             raise checks.AgentAttributeError(
@@ -137,7 +140,7 @@ class NeuralAgent:
             )
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"_envs": None}
+        return vars(self) | {"_envs": None, "_in_use": None}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state, _memory=aligned_zeros(state["_memory"].shape, np.float32))
@@ -193,14 +196,15 @@ class NeuralAgent:
         settings.refuse_others("argument", others, ["total_timesteps", "reset_num_timesteps"])
         steps = checks.whole("total_timesteps", total_timesteps, high=checks.MAX_COUNT)
         resetting = checks.flag("reset_num_timesteps", reset_num_timesteps)
-        going_on, running = (None if resetting else self._envs), self._envs
-        seed = self._seed % 2**63 if running is None and not self._learner["descents"] else None
-        self._envs = None  # Envs that an error has left in mid-step cannot go on.
+        going_on = None if resetting else self._envs
+        # The learner's own seed at first, and a new one whenever its stream has moved on.
+        drawn = self._learner["stream"].item() - stream_from(self._seed, AGENT_STREAM)
+        seed = (self._seed + drawn) % 2**63
         running = going_on or self._start(None, self.n_envs, seed, None, True)
         done = 0 if resetting else self.num_timesteps
         self._plan(self._learner, done + steps, None, done, whole_rollouts=True, learning=True)
         self._learner["phase"] = loop.ACT if going_on else loop.BEGIN
-        self._run(self._learner, running, keeping=False)
+        self._learn(running, keeping=False)
         self._envs = running
         self.check_finite()
         return self
@@ -236,11 +240,8 @@ class NeuralAgent:
         steps, episodes = budget(steps, episodes)
         every = checks.whole("every", every, high=checks.MAX_COUNT)
         running = self._start(env, self.n_envs, seed, max_steps, steps is not None)
-        self._envs = None
         self._plan(self._learner, steps, episodes, learning=True)
-        log = self._run(self._learner, running, True, before_update, every, between_calls)[
-            :episodes
-        ]
+        log = self._learn(running, True, before_update, every, between_calls)[:episodes]
         return Life(log["total"].copy(), log["length"].copy(), log["end"].copy(), self.diverged)
 
     def play(
@@ -385,7 +386,12 @@ class NeuralAgent:
     def _start(
         self, env: Any, count: int, seed: int | None, max_steps: int | None, timed: bool
     ) -> envs.Slots:
-        return envs.started(self._fitting(env), count, seed, max_steps, timed)
+        env = self._fitting(env)
+        if env.unwrapped is self._in_use:
+            raise ValueError("the learner is in the middle of an episode on this env; use another")
+        if self._envs and env.unwrapped is self._envs.core:
+            self._envs = None  # `learn` cannot go on with episodes that have been reset.
+        return envs.started(env, count, seed, max_steps, timed)
 
     def _plan(
         self,
@@ -420,6 +426,15 @@ class NeuralAgent:
         )
         learner["stream"] = self._predict_stream
         return learner
+
+    def _learn(self, running: envs.Slots, keeping: bool, *hooks: Any) -> np.ndarray:
+        self._envs, self._in_use = None, running.core
+        try:
+            log = self._run(self._learner, running, keeping, *hooks)
+        finally:
+            self._in_use = None
+        self._learner["diverged"] |= not np.isfinite(self._memory[: self._layout.size]).all()
+        return log
 
     def _run(
         self,
@@ -467,9 +482,9 @@ class NeuralAgent:
         if wanted > (size := len(self._steps)):
             most = self._fixed.get("buffer_size") or (self.n_steps + 1) * self.n_envs
             rows = max(wanted, CHUNK, min(max(2 * size, 4096), most))
-            table, steps = np.zeros((rows, self._table.shape[1]), np.float32), records(STEP, rows)
-            table[:size], steps[:size] = self._table, self._steps
-            self._table, self._steps, self._order = table, steps, np.zeros(rows, np.int64)
+            self._table, self._steps, self._order = (
+                _lengthened(each, rows) for each in (self._table, self._steps, self._order)
+            )
 
     def _consult(
         self, observation: Any, deterministic: bool, read: Callable[[envs.Slots], np.ndarray]
@@ -500,3 +515,9 @@ def _check_finite(learner: np.ndarray) -> None:
             "the learner has diverged: its numbers are no longer finite; "
             "lower learning_rate, or set normalize=True"
         )
+
+
+def _lengthened(array: np.ndarray, rows: int) -> np.ndarray:
+    longer = np.zeros((rows, *array.shape[1:]), array.dtype)
+    longer[: len(array)] = array
+    return longer

@@ -36,11 +36,13 @@ class Slots:
 
     Attributes:
         slots: The records.
+        core: The env or vector env that is stepped, without its wrappers.
         kernel: The address of a kernel that steps the envs, with its arguments; or `NO_KERNEL`.
     """
 
     def __init__(self, observation_space: Any, action_space: Any, count: int) -> None:
         self.slots = slots = records(SLOT, count)
+        self.core: Any = None
         self.kernel: tuple[Any, ...] = NO_KERNEL
         self._space, self._action_space = observation_space, action_space
         self._shape = observation_space.shape
@@ -91,7 +93,7 @@ class Copies(Slots):
 
     def __init__(self, env: gym.Env, count: int, seed: int | None, limit: int) -> None:
         super().__init__(*spaces_of(env), count)
-        self._envs, self._limit = copies_of(env, count), limit
+        self.core, self._envs, self._limit = env.unwrapped, copies_of(env, count), limit
         self._discrete = isinstance(env.action_space, gym.spaces.Discrete)
         if seed is None and count > 1:  # The copies' generators are all in one state.
             seed = int(env.np_random.integers(2**62))
@@ -122,17 +124,16 @@ class Vector(Slots):
 
     def __init__(self, env: Any, seed: int | None) -> None:
         super().__init__(*spaces_of(env), env.num_envs)
-        self._env = env
+        self.core, self._env = env.unwrapped, env
         # Gymnasium's own vector envs share one `metadata`, which the newest of them overwrites.
         mode = getattr(env.unwrapped, "autoreset_mode", None)
         self._mode = AutoresetMode(mode or env.metadata.get("autoreset_mode", "NextStep"))
-        compiled = getattr(env, "follows_dynamics", False)
         # Restarting an env at once saves the step that it would spend on that, but some vector
         # envs and wrappers ignore the mask, and would restart all.
         if self._mode is AutoresetMode.NEXT_STEP and type(env) in (SyncVectorEnv, AsyncVectorEnv):
             self._mode = AutoresetMode.DISABLED
         self.show(env.reset(seed=seed)[0])
-        if compiled:
+        if getattr(env, "follows_dynamics", False):
             self.kernel = env.stepper_with_arguments()
 
     def step(self) -> None:
