@@ -118,8 +118,8 @@ def draw(curves: dict[str, dict[str, np.ndarray]], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--folder", type=Path, required=True)
-    parser.add_argument("--sb3-seeds", type=int, default=8)
-    parser.add_argument("--our-seeds", type=int, default=20)
+    parser.add_argument("--sb3-seeds", type=int, default=5)
+    parser.add_argument("--our-seeds", type=int, default=12)
     options = parser.parse_args()
     counts = {"SB3": options.sb3_seeds, "ours": options.our_seeds}
     curves = {

@@ -1,8 +1,8 @@
 """The time that our PPO, A2C and DQN take for a step, beside Stable-Baselines3's and SBX's.
 
-    python -m benchmarks.neural_speed --peers FOLDER
+    python -m benchmarks.neural_speed
 
-It needs Linux and `mujoco`. SBX is installed in the folder on first use, and left out without one.
+It needs Linux and `mujoco`. SBX is installed in an environment of its own on first use.
 All run on one core, in turns. Each figure is the least processor time among the turns.
 """
 
@@ -67,11 +67,14 @@ def time_peer(process: Any, case: Case) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peers", type=Path)
+    parser.add_argument(
+        "--peers", type=Path, default=Path(".venv-peers"), help="that environment's folder"
+    )
+    parser.add_argument("--no-peers", action="store_true", help="leave SBX out")
     parser.add_argument("--turns", type=int, default=3)
     options = parser.parse_args()
     pythons = {"stable_baselines3": Path(sys.executable)}
-    if options.peers:
+    if not options.no_peers:
         pythons["sbx"] = peers.install("sbx", options.peers)
     pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     pipes |= {"cwd": Path(__file__).parents[1], "env": os.environ | {"OMP_NUM_THREADS": "1"}}

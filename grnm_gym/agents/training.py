@@ -68,7 +68,8 @@ def train(
         DivergenceError: If one of our learners diverges.
     """
     neural = hasattr(agent, "live") and not hasattr(agent, "act")
-    if not isinstance(env, (gym.Env, gym.vector.VectorEnv) if neural else gym.Env):
+    kinds: Any = (gym.Env, gym.vector.VectorEnv) if neural else gym.Env
+    if not isinstance(env, kinds):
         raise TypeError(f"train takes an agent and then one Gymnasium env, not {env!r}")
     steps, episodes = budget(steps, episodes)
     _check_driven(agent, env)

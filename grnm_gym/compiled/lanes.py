@@ -256,7 +256,7 @@ def transpose_square(
             start = builder.add(start, builder.mul(step, step.type(row)))
             return _address(context, builder, array, values[0], start, lanes)
 
-        rows = [builder.load(address(*values[1:3], row), align=4) for row in range(size)]
+        rows = [builder.load(address(values[1], values[2], row), align=4) for row in range(size)]
         # Swap the off-diagonal blocks, at every size of block.
         for block in (2**power for power in range(size.bit_length() - 1)):
             upper = [size + i - block if i & block else i for i in range(size)]
@@ -266,7 +266,7 @@ def transpose_square(
                 for i in range(size)
             ]
         for row in range(size):
-            builder.store(rows[row], address(*values[3:5], row), align=4)
+            builder.store(rows[row], address(values[3], values[4], row), align=4)
 
     return types.none(array, *[types.intp] * 4, width), emit
 

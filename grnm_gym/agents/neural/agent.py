@@ -15,7 +15,7 @@ import numpy as np
 from grnm_gym import checks, files
 from grnm_gym.agents.neural import envs, loop, saving, settings
 from grnm_gym.agents.neural.inputs import EPSILON
-from grnm_gym.agents.neural.layout import CHUNK, TARGET, Layout
+from grnm_gym.agents.neural.layout import CHUNK, TARGET, Layout, initialize
 from grnm_gym.agents.neural.network import forward
 from grnm_gym.agents.neural.state import EPISODE, LEARNER, STEP
 from grnm_gym.agents.training import History, budget
@@ -84,7 +84,7 @@ class NeuralAgent:
         self.schedules: dict[str, Callable[[float], float]] = {}
 
         self._lay_out(fields)
-        self._initialize(np.random.default_rng(self._seed))
+        initialize(self._layout.views(self._memory), fixed["policy_kwargs"], self._seed)
         size = self._layout.size
         self._memory[TARGET * size : (TARGET + 1) * size] = self._memory[:size]
         self._learner = learner = records(LEARNER)
@@ -348,22 +348,6 @@ class NeuralAgent:
         log_stds = 0 if "choices" in fields else fields["controls"]
         self._layout = Layout(inputs, networks, activation, log_stds)
         self._memory = self._layout.new_memory()
-
-    def _initialize(self, rng: np.random.Generator) -> None:
-        """Draw the first weights as SB3 does: orthogonal ones, or else by PyTorch's default."""
-        policy, views = self.policy_kwargs, self._layout.views(self._memory)
-        if "log_std" in views:
-            views["log_std"][:] = policy["log_std_init"]
-        for name in (name.removesuffix(".bias") for name in views if name.endswith(".bias")):
-            weights, biases = views[f"{name}.weight"], views[f"{name}.bias"]
-            if policy.get("ortho_init"):
-                tall = weights if len(weights) >= weights.shape[1] else weights.T
-                q, r = np.linalg.qr(rng.standard_normal(tall.shape))
-                gain = {"action_net": 0.01, "value_net": 1.0}.get(name, math.sqrt(2))
-                tall[:] = gain * q * np.sign(np.diag(r))
-            else:
-                for view in (weights, biases):
-                    view[:] = rng.uniform(-1, 1, view.shape) / math.sqrt(weights.shape[1])
 
     def _fitting(self, env: Any) -> Any:
         """The env that is meant, once its spaces are known to be the learner's."""

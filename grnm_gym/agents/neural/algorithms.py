@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,8 @@ class Replay(NamedTuple):
 
 
 class _ActorCritic(NeuralAgent):
-    rules, actor_critic = policy_gradient, True
+    rules: ClassVar[Any] = policy_gradient
+    actor_critic = True
 
     @property
     def rollout(self) -> Rollout:
@@ -166,7 +167,9 @@ class DQN(NeuralAgent):
     Its actions must be `Discrete`, and `policy_kwargs` may hold `net_arch` and `activation_fn`.
     """
 
-    algorithm, rules, actor_critic = "DQN", q_learning, False
+    algorithm = "DQN"
+    rules: ClassVar[Any] = q_learning
+    actor_critic = False
 
     def __init__(
         self,

@@ -6,7 +6,9 @@ optimizer's two moments, and DQN's target. After them comes room for one chunk's
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -104,6 +106,23 @@ class Layout:
     def _take(self, count: int) -> int:
         start, self._end = self._end, self._end + int(_padded(count))
         return start
+
+
+def initialize(views: Mapping[str, np.ndarray], policy: Mapping[str, Any], seed: int) -> None:
+    """Draw the first weights as SB3 does: orthogonal ones, or else by PyTorch's default."""
+    rng = np.random.default_rng(seed)
+    if "log_std" in views:
+        views["log_std"][:] = policy["log_std_init"]
+    for name in (name.removesuffix(".bias") for name in views if name.endswith(".bias")):
+        weights, biases = views[f"{name}.weight"], views[f"{name}.bias"]
+        if policy.get("ortho_init"):
+            tall = weights if len(weights) >= weights.shape[1] else weights.T
+            q, r = np.linalg.qr(rng.standard_normal(tall.shape))
+            gain = {"action_net": 0.01, "value_net": 1.0}.get(name, math.sqrt(2))
+            tall[:] = gain * q * np.sign(np.diag(r))
+        else:
+            for view in (weights, biases):
+                view[:] = rng.uniform(-1, 1, view.shape) / math.sqrt(weights.shape[1])
 
 
 def _padded(count: int | np.ndarray) -> np.ndarray:
