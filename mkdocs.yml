@@ -18,6 +18,7 @@ nav:
   - index.md
   - Using it:
       - agents.md
+      - neural.md
       - your-agent.md
       - sb3.md
       - envs.md
@@ -32,6 +33,7 @@ nav:
       - paper.md
       - optimizers.md
       - spiking-results.md
+      - neural-results.md
       - speed.md
   - Reference:
       - method.md
