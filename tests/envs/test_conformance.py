@@ -19,6 +19,8 @@ pytestmark = pytest.mark.parametrize("env_id", CATALOGUE)
 def test_passes_gymnasiums_checker_without_a_warning(env_id):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
+        if env_id in ("grnm/CartPole-v0", "grnm/Pendulum-v0"):  # Their spaces are Gymnasium's.
+            warnings.filterwarnings("ignore", ".*(infinity|symmetric and normalized space)")
         check_env(gym.make(env_id).unwrapped)
 
 
