@@ -15,9 +15,9 @@ from typing import Any
 from unittest import mock
 
 import numpy as np
+from grnm_gym.experiments.judge import Judge
 
 import grnm_gym as grnm
-from grnm_gym.experiments.judge import Judge
 
 TASK = "grnm/MountainCar-v0"
 

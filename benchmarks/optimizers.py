@@ -19,17 +19,16 @@ from typing import Any
 import numpy as np
 
 import grnm_gym as grnm
-from grnm_gym.experiments.evolve import blank_receptors
-from grnm_gym.experiments.judge import Judge
+from grnm_gym.experiments.fitness import Fitness
 from grnm_gym.experiments.runner import Runner
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, RECEPTOR_OUTPUTS
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS
-from grnm_gym.grneat import operators
-from grnm_gym.grneat.base import Optimizer, best_first
-from grnm_gym.grneat.cmaes import GenomeCMAES
-from grnm_gym.grneat.genes import GenomeOptimizer, rebuild
-from grnm_gym.grneat.presets import PRESETS, make_optimizer
+from grnm_gym.optimizers.base import Optimizer, best_first
+from grnm_gym.optimizers.grneat import operators
+from grnm_gym.optimizers.grneat.genes import GenomeCMAES, GenomeOptimizer, rebuild
+from grnm_gym.optimizers.grneat.optimizer import PRESETS
+from grnm_gym.optimizers.weights import blank_network, weight_search
 
 INPUTS, OUTPUTS = len(SCALE_FREE_SIGNALS), len(DEFAULT_OUTPUTS) + 1
 POPULATION, RUNS, REGULATORS = 100, 9, 3
@@ -84,31 +83,27 @@ def linear(vector: np.ndarray) -> grnm.LinearMap:
     return grnm.LinearMap(vector.reshape(-1, INPUTS))
 
 
-BLANK, RECEPTORS = blank_receptors(SCALE_FREE_SIGNALS, RECEPTOR_OUTPUTS)
+BLANK = blank_network(SCALE_FREE_SIGNALS, RECEPTOR_OUTPUTS)
 
 
-def receptor_network(genome: grnm.Genome) -> grnm.Modulator:
-    return grnm.Modulator(genome, RECEPTORS, RECEPTOR_OUTPUTS)
+def weighted(vector: np.ndarray) -> grnm.Modulator:
+    return BLANK.with_matrix(vector.reshape(BLANK.matrix.shape))
 
 
-def gains(seed: int) -> Optimizer:
-    return make_optimizer("gains", len(RECEPTORS), OUTPUTS, POPULATION, seed, BLANK)
-
-
-def grneat(choice: Any) -> Callable[[int], Optimizer]:
-    return lambda seed: make_optimizer(choice, INPUTS, OUTPUTS, POPULATION, seed)
+def grneat(**settings: Any) -> Callable[[int], Optimizer]:
+    return lambda seed: grnm.GRNEAT(INPUTS, OUTPUTS, POPULATION, seed, **settings)
 
 
 CONTENDERS: dict[str, tuple[Callable[[int], Optimizer], Callable]] = {
-    "default": (grneat("default"), network),
-    "paper": (grneat("paper"), network),
+    "default": (grneat(**PRESETS["default"]), network),
+    "paper": (grneat(), network),
     "linear": (lambda seed: grnm.CMAES(np.zeros(INPUTS * (OUTPUTS - 1)), 1, 30, seed), linear),
     "plain-ga": (PlainGA, network),
     "random": (RandomSearch, network),
-    "gains": (gains, receptor_network),
-    "then-cma-es": (grneat("default"), network),
-    "not-lively": (grneat(PRESETS["default"] | {"lively": False}), network),
-    "no-small-steps": (grneat(PRESETS["default"] | {"small_steps": 0}), network),
+    "gains": (lambda seed: weight_search(BLANK, POPULATION, seed), weighted),
+    "then-cma-es": (grneat(**PRESETS["default"]), network),
+    "not-lively": (grneat(**PRESETS["default"] | {"lively": False}), network),
+    "no-small-steps": (grneat(**PRESETS["default"] | {"small_steps": 0}), network),
 }
 
 
@@ -122,7 +117,7 @@ def winner_within(lives: int, name: str, runner: Runner, seed: int) -> Any:
 
 def spend(lives: int, optimizer: Optimizer, express: Callable, runner: Runner) -> Any:
     """Search until the lives are spent, and then choose among the finalists as `evolve` does."""
-    judge = Judge(optimizer, express, [runner], Workers(1), RUNS, optimizer.seed)
+    judge = Fitness(optimizer, express, [runner], Workers(1), RUNS, optimizer.seed)
     champions: list[Any] = []
     while lives > 0:
         verdict = judge(optimizer.ask(), optimizer.generation)

@@ -47,12 +47,12 @@ if TYPE_CHECKING:
     from grnm_gym.grn.baselines import Fixed as Fixed
     from grnm_gym.grn.baselines import LinearMap as LinearMap
     from grnm_gym.grn.genome import Genome as Genome
+    from grnm_gym.grn.loading import load as load
     from grnm_gym.grn.modulator import Modulator as Modulator
     from grnm_gym.grn.network import GRN as GRN
     from grnm_gym.grn.outputs import Output as Output
-    from grnm_gym.grn.shelf import load as load
-    from grnm_gym.grneat.cmaes import CMAES as CMAES
-    from grnm_gym.grneat.optimizer import GRNEAT as GRNEAT
+    from grnm_gym.optimizers.cmaes import CMAES as CMAES
+    from grnm_gym.optimizers.grneat.optimizer import GRNEAT as GRNEAT
     from grnm_gym.wrappers.drive import Transition as Transition
     from grnm_gym.wrappers.neuromodulation import Neuromodulation as Neuromodulation
     from grnm_gym.wrappers.vector import VectorNeuromodulation as VectorNeuromodulation
@@ -93,7 +93,7 @@ _HOMES = {
     "Modulator": "grn.modulator",
     "GRN": "grn.network",
     "Output": "grn.outputs",
-    "load": "grn.shelf",
+    "load": "grn.loading",
     "Neuromodulation": "wrappers.neuromodulation",
     "VectorNeuromodulation": "wrappers.vector",
     "Transition": "wrappers.drive",
@@ -102,8 +102,8 @@ _HOMES = {
     "Protocol": "envs.catalogue",
     "Dynamics": "envs.dynamics",
     "Genome": "grn.genome",
-    "CMAES": "grneat.cmaes",
-    "GRNEAT": "grneat.optimizer",
+    "CMAES": "optimizers.cmaes",
+    "GRNEAT": "optimizers.grneat.optimizer",
 }
 __all__ = list(_HOMES)
 

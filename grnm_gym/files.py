@@ -45,21 +45,26 @@ def read_text(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 def read_document(path: PathLike, kind: str, version: int, schema: type[T]) -> T:
     """Read a JSON file that `write_document` wrote, and check it against `schema`."""
+    return read_json(path, kind, lambda found: parse_document(found, kind, version, schema))
+
+
+def read_json(path: PathLike, kind: str, parse: Callable[[Any], T]) -> T:
+    """Return `parse` of a file's JSON values. Any error names the file."""
     text = read_text(path)
     try:
-        return parse_document(msgspec.json.decode(text), kind, version, schema)
+        return parse(msgspec.json.decode(text))
     except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
         raise ValueError(f"{path} is not a valid {kind} file: {_by_line(error, text)}") from None
 
 
 def parse_document(document: Any, kind: str, version: int, schema: type[T]) -> T:
-    """Check a decoded document's format and version, and convert the rest to `schema`."""
+    """Check that a decoded document is of `version` or older, and convert it to `schema`."""
     if not isinstance(document, dict) or document.get("format") != f"grnm-{kind}":
         raise ValueError(f'it lacks "format": "grnm-{kind}"')
-    if document.get("version") != version:
+    if document.get("version") not in range(1, version + 1):
         raise ValueError(
             f"its format version is {document.get('version')!r}, and this grnm-gym reads "
-            f"{version}; a newer file needs a newer grnm-gym"
+            f"up to {version}; a newer file needs a newer grnm-gym"
         )
     body = {key: value for key, value in document.items() if key not in ("format", "version")}
     try:

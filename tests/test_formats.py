@@ -9,7 +9,7 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.experiments.spiking.reuptake import load_contests
 from grnm_gym.experiments.spiking.runs import load_runs
-from grnm_gym.grn.shelf import resolve
+from grnm_gym.grn.loading import resolve
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"
@@ -24,7 +24,8 @@ def test_the_manuals_table_matches_the_samples():
     page = (ROOT / "docs" / "formats.md").read_text(encoding="utf-8")
     listed = {
         (name, int(version))
-        for names, version in re.findall(r"^\| (`grnm-.*`) \| (\d+) \|", page, re.MULTILINE)
+        for names, versions in re.findall(r"^\| (`grnm-.*`) \| ([\d, ]+) \|", page, re.MULTILINE)
+        for version in versions.split(",")
         for name in re.findall(r"grnm-[\w-]+", names)
         if name not in ONLY_WRITTEN
     }

@@ -13,7 +13,7 @@ LAYERS = [
     {"__main__"},
     {"cli"},
     {"experiments"},
-    {"wrappers", "grneat"},
+    {"wrappers", "optimizers"},
     {"envs", "agents", "grn"},
     {"compiled", "files", "pretrained"},
     {"checks", "__version__"},

@@ -28,7 +28,7 @@ def command(
     from grnm_gym.experiments.transfer.study import TransferStudy
     from grnm_gym.experiments.tune import as_budget
     from grnm_gym.experiments.workers import Workers
-    from grnm_gym.grn.shelf import load
+    from grnm_gym.grn.loading import load
 
     chosen = [checks.one_of("part", part, PARTS) for part in parts or PARTS]
     checks.whole("--runs", runs)

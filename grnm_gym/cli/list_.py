@@ -8,7 +8,7 @@ from grnm_gym.pretrained import shipped
 
 def command(as_json: AsJson = False) -> None:
     """List the built-in tasks, the shipped modulators and the signals."""
-    from grnm_gym.grn.shelf import load
+    from grnm_gym.grn.loading import load
     from grnm_gym.grn.signals import SIGNALS
 
     tasks = [
@@ -18,7 +18,7 @@ def command(as_json: AsJson = False) -> None:
     modulators = [
         {
             "name": each.name,
-            "proteins": len(each.genome),
+            "proteins": each.proteins,
             "signals": each.signals,
             "outputs": [output.name for output in each.outputs],
         }

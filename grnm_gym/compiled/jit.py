@@ -30,7 +30,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"_nrt": False, "error_model": "numpy"}
 
 # Nothing in these folders is inlined from another file, so their edits cannot make a kernel stale.
-PYTHON_ONLY = ("cli", "experiments", "grneat")
+PYTHON_ONLY = ("cli", "experiments", "optimizers")
 
 _log = logging.getLogger("grnm_gym")
 _kernels: dict[tuple[Any, ...], Callable[..., Any]] = {}

@@ -21,11 +21,12 @@ from grnm_gym.experiments.task import TaskLike, as_task
 from grnm_gym.experiments.traits import is_ours, open_parameters, usual_modulator
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output, as_outputs
-from grnm_gym.grn.shelf import Candidate, ModulatorLike, driven_by, label_of, resolve
 from grnm_gym.grn.signals import as_signals
-from grnm_gym.grneat.operators import random_genome
+from grnm_gym.optimizers.grneat.operators import random_genome
 
 BASELINES = ("tuned", "decay", "alpha-bound", "random", "untuned")
 GREEDY_EPISODES = 5
@@ -161,7 +162,7 @@ class _Field:
 
     pool: Workers
     runner: Runner
-    given: dict[str, Candidate]
+    given: dict[str, BaseModulator]
     seed: int
     budget: int | None
     parameters: Any
@@ -182,7 +183,7 @@ class _Field:
                 stacklevel=3,
             )
 
-    def entrant(self, label: str) -> tuple[Runner, Candidate]:
+    def entrant(self, label: str) -> tuple[Runner, BaseModulator]:
         if label in self.given or label == "untuned":
             return self.runner, self.given.get(label, Fixed())
         if label == "random":
@@ -193,14 +194,14 @@ class _Field:
         self.tuned = self.tuned or tune.best_fixed(self.pool, runner, *search, self.parameters)
         if label == "tuned":
             return runner, self.tuned
-        parameters = self.parameters or driven_by(self.tuned)
+        parameters = self.parameters or self.tuned.driven
         return runner, tune.best_decay(self.pool, runner, self.tuned, *search, parameters)
 
     def _networks(self) -> list[Any]:
         return [each for each in self.given.values() if not isinstance(each, Fixed | Decay)]
 
     def _moved(self) -> set[str]:
-        return {name for network in self._networks() for name in driven_by(network)}
+        return {name for network in self._networks() for name in network.driven}
 
     def _tunable(self, *also: str, **changes: Any) -> Runner:
         """A runner that leaves open whatever a modulator moves, even from a set starting value."""
@@ -233,12 +234,12 @@ class _Field:
         return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
 
 
-def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
+def _entries(modulators: Any, tasks: int) -> dict[str, list[BaseModulator]]:
     """Each label's candidate on each task."""
     if not isinstance(modulators, Mapping) or {"format", "version"} <= modulators.keys():
         listed = modulators if isinstance(modulators, list | tuple) else [modulators]
         candidates = [resolve(each) for each in listed]
-        labels = [label_of(candidate) for candidate in candidates]
+        labels = [candidate.label for candidate in candidates]
         modulators = {
             f"{label} {place + 1}" if labels.count(label) > 1 else label: candidate
             for place, (label, candidate) in enumerate(zip(labels, candidates, strict=True))

@@ -18,7 +18,7 @@ from grnm_gym.experiments.statistics import Estimate
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.task import Task
 from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.shelf import Candidate, as_plain
+from grnm_gym.grn.interface import BaseModulator
 
 if TYPE_CHECKING:
     from grnm_gym.experiments.plots.style import Picture
@@ -91,7 +91,7 @@ class Comparison:
     """
 
     results: dict[str, dict[str, Result]]
-    candidates: dict[str, dict[str, Candidate]]
+    candidates: dict[str, dict[str, BaseModulator]]
     tasks: dict[str, Task | None]
     against: str
     settings: dict[str, Any] = dataclasses.field(default_factory=dict)
@@ -182,7 +182,7 @@ class Comparison:
                 "task": task,
                 "entry": label,
                 "modulator": result.modulator,
-                "definition": as_plain(self.candidates[task][label]),
+                "definition": self.candidates[task][label].to_dict(provenance=False),
                 "scores": result.scores,
                 "greedy_scores": result.greedy_scores,
             }

@@ -14,7 +14,8 @@ from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import TaskLike
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
-from grnm_gym.grn.shelf import Candidate, ModulatorLike, resolve
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.loading import ModulatorLike, resolve
 
 
 def evaluate(
@@ -62,7 +63,11 @@ def evaluate(
 
 
 def run_lives(
-    pool: Workers, runner: Runner, candidate: Candidate, seeds: np.ndarray, greedy_episodes: int = 0
+    pool: Workers,
+    runner: Runner,
+    candidate: BaseModulator,
+    seeds: np.ndarray,
+    greedy_episodes: int = 0,
 ) -> Result:
     """One life per seed, spread over the pool."""
     runner.prepare(candidate)

@@ -18,9 +18,8 @@ from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
 from grnm_gym.experiments.workers import raise_if_stopped
-from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.regulation import EPISODE, LIFE, new_life, respond, scaling_of
-from grnm_gym.grn.shelf import Candidate
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.response import EPISODE, LIFE, new_life, respond
 from grnm_gym.grn.signals import needs_of, sense
 from grnm_gym.grn.stream import close_episode, note_step
 
@@ -81,7 +80,7 @@ class CompiledLives:
         self._local = threading.local()
 
     def run(
-        self, candidate: Candidate, seeds: np.ndarray, returns: np.ndarray, lengths: np.ndarray
+        self, candidate: BaseModulator, seeds: np.ndarray, returns: np.ndarray, lengths: np.ndarray
     ) -> None:
         """Fill a row of `returns` and `lengths` per seed. A diverged life leaves its rest alone.
 
@@ -96,30 +95,15 @@ class CompiledLives:
             raise_if_stopped()
         self._local.scratch = working, table
 
-    def _plan(self, candidate: Candidate) -> tuple[np.ndarray, Records, np.ndarray, np.ndarray]:
-        plan = np.zeros(1, PLAN)
-        if isinstance(candidate, Fixed | Decay):
-            plan[0] = (self._episodes, self._max_steps, False, 0, -1, 0, 0)
-            episodes = range(self._episodes if isinstance(candidate, Decay) else 1)
-            return plan, self._fresh, np.zeros(1), self._schedule(map(candidate.at, episodes))
-        names = [output.name for output in candidate.outputs]
-        sources = [names.index(p) if p in names and p in self._driven else -1 for p in PARAMETERS]
-        plan[0] = (
-            self._episodes,
-            self._max_steps,
-            True,
-            needs_of(candidate.signals),
-            sources,
-            0,
-            0,
-        )
-        scalings = {
-            output.name: scaling_of(output, self._starts[output.name])
-            for output in candidate.outputs
-            if output.relative and output.name in self._driven
-        }
-        fresh = self._fresh._replace(life=new_life(candidate, self._t_max, scalings))
-        return plan, fresh, candidate.weights, self._schedule([{}])
+    def _plan(self, modulator: BaseModulator) -> tuple[np.ndarray, Records, np.ndarray, np.ndarray]:
+        names, driven = modulator.driven, self._driven
+        sources = [names.index(p) if p in names and p in driven else -1 for p in PARAMETERS]
+        responds, needs = bool(modulator.signals), needs_of(modulator.signals)
+        plan = np.array([(self._episodes, self._max_steps, responds, needs, sources, 0, 0)], PLAN)
+        life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
+        episodes = range(1 if responds or modulator.constant else self._episodes)
+        schedule = self._schedule(map(modulator.at, episodes))
+        return plan, self._fresh._replace(life=life), modulator.packed, schedule
 
     def _schedule(self, settings: Any) -> np.ndarray:
         """The parameters at the start of each of the first episodes."""

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from grnm_gym import checks
 from grnm_gym.experiments.workers import Workers
-from grnm_gym.grneat.base import best_first, ranks
+from grnm_gym.optimizers.base import best_first, ranks
 
 GROWTH = 3  # each round keeps a third of the candidates, and triples their lives
 FEWEST_CONTENDERS = 4

@@ -18,7 +18,9 @@ LOG = "log.jsonl"
 BEST = "best.json"
 _FILES = (CHECKPOINT, LOG, BEST)
 _LOCK = ".lock"
-_VERSION = 1
+VERSION = 2
+# Stands for a setting that running changes, such as a list or a file that a function logs to.
+_UNSTEADY = "changed by the run"
 
 Record = dict[str, Any]
 
@@ -32,6 +34,18 @@ class Checkpoint(msgspec.Struct, forbid_unknown_fields=True):
     optimizer: dict[str, Any]
     champions: list[Any]
     record: Record
+    version: int = VERSION
+
+
+def read_checkpoint(folder: files.PathLike) -> Checkpoint | None:
+    """Return a run folder's checkpoint, if it has one."""
+
+    def parse(document: Any) -> Checkpoint:
+        checkpoint = files.parse_document(document, "checkpoint", VERSION, Checkpoint)
+        return msgspec.structs.replace(checkpoint, version=document["version"])
+
+    file = Path(folder, CHECKPOINT)
+    return files.read_json(file, "checkpoint", parse) if file.exists() else None
 
 
 def read_log(path: files.PathLike) -> list[Record]:
@@ -88,15 +102,6 @@ class RunFolder:
                 draft.unlink()
             yield folder
 
-    def load(self, settings: dict[str, Any]) -> Checkpoint | None:
-        """Return the checkpoint, if there is one. Raise if it was made with other settings."""
-        if not (self.path / CHECKPOINT).exists():
-            return None
-        checkpoint = files.read_document(self.path / CHECKPOINT, "checkpoint", _VERSION, Checkpoint)
-        if changes := list(_changes(checkpoint.settings, settings)):
-            raise ValueError(f"cannot resume {self.path} with other settings: {'; '.join(changes)}")
-        return checkpoint
-
     def mend_log(self, generation: int, last: Record) -> list[Record]:
         """Make the log end at the checkpoint's generation, wherever the run was cut."""
         earlier = read_log(self.path / LOG)[: generation - 1] if (self.path / LOG).exists() else []
@@ -108,7 +113,7 @@ class RunFolder:
 
     def save(self, checkpoint: Checkpoint) -> None:
         """Write the checkpoint, then the log's new line, which the checkpoint can restore."""
-        files.write_document(self.path / CHECKPOINT, "checkpoint", _VERSION, checkpoint, indent=-1)
+        files.write_document(self.path / CHECKPOINT, "checkpoint", VERSION, checkpoint, indent=-1)
         with (self.path / LOG).open("ab") as stream:
             stream.write(msgspec.json.encode(checkpoint.record) + b"\n")
 
@@ -124,11 +129,30 @@ class RunFolder:
             )
 
 
+class SettingsChangedError(ValueError):
+    """A run is resumed with settings that it did not have."""
+
+
+def refuse_changes(saved: Any, now: Any) -> None:
+    """Raise unless a run's saved settings are those that it has now."""
+    if changes := list(_changes(saved, now)):
+        raise SettingsChangedError(f"other settings: {'; '.join(changes[:5])}")
+
+
+def steady_part(before: Any, after: Any) -> Any:
+    """Settings from before and after a generation, without what the generation changed."""
+    if isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
+        return {key: steady_part(before[key], after[key]) for key in before}
+    if _are_lists_of_records(before, after):
+        return list(map(steady_part, before, after))
+    return before if before == after else _UNSTEADY
+
+
 def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for key in before | now:
             yield from _changes(before.get(key), now.get(key), f"{name}.{key}".lstrip("."))
-    elif before == now:
+    elif before in (now, _UNSTEADY):
         return
     elif _are_lists_of_records(before, now):
         for index, pair in enumerate(zip(before, now, strict=True)):

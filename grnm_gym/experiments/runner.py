@@ -6,6 +6,7 @@ import contextlib
 import dataclasses
 import inspect
 import math
+import re
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import Any
@@ -19,13 +20,13 @@ from grnm_gym.agents.observations import LARGEST_AXIS
 from grnm_gym.agents.training import layers, run_episode
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.envs.base import CompiledEnv
+from grnm_gym.experiments.content import content_of
 from grnm_gym.experiments.divergence import OVERFLOWS, watching
 from grnm_gym.experiments.life import CompiledLives
 from grnm_gym.experiments.result import Result
 from grnm_gym.experiments.task import Task, TaskLike, as_task, name_of
 from grnm_gym.experiments.workers import raise_if_stopped
-from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.shelf import Candidate, driven_by, label_of
+from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.drive import Hookup
 from grnm_gym.wrappers.neuromodulation import Neuromodulation
@@ -99,21 +100,27 @@ class Runner:
             self.compiled = self._can_compile(env)
 
     def describe(self) -> dict[str, Any]:
-        """All that decides this runner's scores, as JSON values. Functions appear by name."""
+        """The settings that decide this runner's scores, to be read. Functions appear by name."""
+        return files.as_json(self._settings(), _described)
+
+    def content(self) -> dict[str, Any]:
+        """The same by content, down to the text of files and the code of the user's functions."""
+        return content_of(self._settings() | {"registered": self.task and self.task.registered()})
+
+    def _settings(self) -> dict[str, Any]:
         if self.task is None:
-            return {"run": self.name}
+            return {"run": self.run}
         task = {key: getattr(self.task, key) for key in ("episodes", "max_steps", "score", "t_max")}
-        described = {
-            "task": name_of(self.task.env),
+        return {
+            "task": self.task.env,
             "env_args": dict(self.task.env_args),
             **task,
             "agent": self.agent.__name__ if self.agent in _OUR_AGENTS else self.agent,
             **self.settings,
             **self.wrapper_settings,
         }
-        return files.as_json(described, _described)
 
-    def prepare(self, candidate: Candidate, alone: bool = False) -> None:
+    def prepare(self, candidate: BaseModulator, alone: bool = False) -> None:
         """Raise if the candidate cannot run here, and compile what it needs.
 
         `alone` says that no other kind of candidate will run, so it must use every setting.
@@ -124,27 +131,25 @@ class Runner:
             wrapped = self._wrapped(self.task, env, candidate, 0, alone)
             if self.agent(env, 1, **self.settings) is wrapped.agent:
                 raise ValueError("agent= must build a new agent for each life, not return the same")
-        outputs = {output.name: output for output in getattr(candidate, "outputs", ())}
-        foreign = not isinstance(wrapped.agent, LinearAgent)
+        multiples = candidate.multiples(foreign=not isinstance(wrapped.agent, LinearAgent))
         # Their own name for a parameter may give another candidate its starting value.
         their_names = self.wrapper_settings.get("attributes", {}) if alone else {}
         for name in wrapped.driven:
             setting = their_names.get(name, name)
-            multiple = name in outputs and binding.needs_start(outputs[name], foreign)
-            if setting in self.settings and not multiple:
+            if setting in self.settings and name not in multiples:
                 raise ValueError(f"{setting}= has no effect, since the modulator drives {name}")
         if self.compiled:
             self.scores(candidate, [])
 
-    def scores(self, candidate: Candidate, seeds: Seeds) -> np.ndarray:
+    def scores(self, candidate: BaseModulator, seeds: Seeds) -> np.ndarray:
         """One life's score per seed; -inf where the learner diverged."""
         if self.task is None:
             return np.array([self._run_theirs(candidate, int(seed)) for seed in seeds])
         return self.task.scores(*self._episodes(self.task, candidate, seeds, 0))
 
-    def lives(self, candidate: Candidate, seeds: Seeds, greedy_episodes: int = 0) -> Result:
+    def lives(self, candidate: BaseModulator, seeds: Seeds, greedy_episodes: int = 0) -> Result:
         """The whole record of one life per seed, each followed by any greedy test episodes."""
-        label, seeds = label_of(candidate), np.array(seeds)
+        label, seeds = candidate.label, np.array(seeds)
         if self.task is None:
             if greedy_episodes:
                 raise ValueError("greedy_episodes has no effect with run=")
@@ -157,7 +162,7 @@ class Runner:
         scores = self.task.scores(*learning)
         return Result(self.name, label, seeds, scores, learning[0], learning[1], greedy)
 
-    def start_life(self, candidate: Candidate, seed: int) -> tuple[Any, Neuromodulation]:
+    def start_life(self, candidate: BaseModulator, seed: int) -> tuple[Any, Neuromodulation]:
         """A new agent and its wrapped env, for `train(agent, env, episodes, seed)`."""
         if self.task is None:
             raise ValueError("a run= function owns its life, so it cannot be stepped from outside")
@@ -190,7 +195,7 @@ class Runner:
         return CompiledLives(env, agent, task.episodes, task.max_steps, task.t_max, driven)
 
     def _episodes(
-        self, task: Any, candidate: Candidate, seeds: Seeds, greedy_episodes: int
+        self, task: Any, candidate: BaseModulator, seeds: Seeds, greedy_episodes: int
     ) -> tuple[np.ndarray, np.ndarray]:
         shape = (len(seeds), task.episodes + greedy_episodes)
         check_result_size(*shape)
@@ -204,7 +209,12 @@ class Runner:
         return returns, lengths
 
     def _step_life(
-        self, task: Any, candidate: Candidate, seed: int, returns: np.ndarray, lengths: np.ndarray
+        self,
+        task: Any,
+        candidate: BaseModulator,
+        seed: int,
+        returns: np.ndarray,
+        lengths: np.ndarray,
     ) -> None:
         agent, env = self.start_life(candidate, seed)
         with env:
@@ -236,7 +246,7 @@ class Runner:
         return binding.writer(agent, target)
 
     def _wrapped(
-        self, task: Task, env: gym.Env, candidate: Candidate, seed: int, alone: bool = False
+        self, task: Task, env: gym.Env, candidate: BaseModulator, seed: int, alone: bool = False
     ) -> Neuromodulation:
         agent = self.agent(env, seed, **self.settings)
         if not (hasattr(agent, "act") and hasattr(agent, "learn")):
@@ -247,11 +257,11 @@ class Runner:
         settings = self.wrapper_settings if alone else self._wrapper_settings_for(candidate)
         return Neuromodulation(env, candidate, agent, t_max=task.t_max, **settings)
 
-    def _wrapper_settings_for(self, candidate: Candidate) -> dict[str, Any]:
+    def _wrapper_settings_for(self, candidate: BaseModulator) -> dict[str, Any]:
         """Without the signals and outputs that only other candidates have."""
-        outputs = driven_by(candidate)
-        wanted = {"custom_signals": getattr(candidate, "signals", ()), "starts": outputs}
-        if isinstance(candidate, Fixed | Decay):
+        outputs = candidate.driven
+        wanted = {"custom_signals": candidate.signals, "starts": outputs}
+        if not candidate.signals:
             wanted["attributes"] = outputs
         settings = dict(self.wrapper_settings)
         for kind, names in wanted.items():
@@ -261,7 +271,7 @@ class Runner:
             del settings["attributes"]
         return settings
 
-    def _run_theirs(self, candidate: Candidate, seed: int) -> float:
+    def _run_theirs(self, candidate: BaseModulator, seed: int) -> float:
         raise_if_stopped()
         try:
             score = self.run(candidate, seed)  # type: ignore[misc]
@@ -281,4 +291,4 @@ def check_result_size(runs: int, episodes: int) -> None:
 def _described(value: Any) -> Any:
     if isinstance(value, Mapping):
         return dict(value)
-    return name_of(value) if callable(value) else str(value)
+    return name_of(value) if callable(value) else re.sub(" at 0x[0-9a-fA-F]+", "", str(value))

@@ -14,11 +14,24 @@ from numpy.typing import ArrayLike
 
 from grnm_gym import checks
 from grnm_gym.experiments.progress import Listener, show_progress
-from grnm_gym.experiments.run_folder import BEST, CHECKPOINT, Checkpoint, Record, RunFolder
+from grnm_gym.experiments.run_folder import (
+    BEST,
+    CHECKPOINT,
+    VERSION,
+    Checkpoint,
+    Record,
+    RunFolder,
+    SettingsChangedError,
+    read_checkpoint,
+    refuse_changes,
+    steady_part,
+)
 from grnm_gym.files import PathLike, as_json, write_document
-from grnm_gym.grneat.base import Candidate, Optimizer, as_fitness
+from grnm_gym.optimizers.base import Candidate, Optimizer, as_fitness
 
 _CHAMPIONS_KEPT = 16
+
+Upgrade = Callable[[Checkpoint, dict[str, Any]], Checkpoint]
 
 
 class Savable(Protocol):
@@ -68,7 +81,9 @@ def search(
     *,
     generations: int,
     select: Callable[[list[Candidate]], ArrayLike] | None = None,
-    settings: Mapping[str, Any] | None = None,
+    confirm: Callable[[Candidate], Any] | None = None,
+    settings: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None = None,
+    upgrade: Upgrade | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     publish: Callable[[Candidate], Savable] | None = None,
@@ -84,7 +99,11 @@ def search(
         select: `(finalists) -> fitness`, on seeds that the judge never used; the highest wins.
             The finalists are the optimizer's, and the last generations' champions. Without it,
             the optimizer's first finalist wins.
-        settings: JSON values that determine the judge. A resume refuses any change to them.
+        confirm: Has the last word: it takes the winner, and returns it or something else.
+        settings: JSON values that determine the judge. A resume refuses any change to them. A
+            function that gives them is called again after the first generation, and whatever
+            that generation changed is not held against a resume.
+        upgrade: `(checkpoint, settings) -> checkpoint`, for one of an older format version.
         out: A folder for the checkpoint, the log and `best.json`, all kept current.
         resume: Continue the run in `out`. If it never finished a generation, start it.
         publish: Turns the best candidate into what is returned, whose `save` writes `best.json`.
@@ -100,9 +119,8 @@ def search(
         raise ValueError("search needs a new optimizer; to go on with a run, resume its folder")
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder.open(out, resume))
-        settings = as_json({**optimizer.settings(), **(settings or {})})
         run = _Run(optimizer, settings, folder, publish)
-        run.restore(generations)
+        run.restore(generations, upgrade)
         if progress is True:
             progress = stack.enter_context(show_progress(optimizer.generation, generations))
         try:
@@ -110,7 +128,7 @@ def search(
                 run.advance(judge)
                 if callable(progress):
                     progress(run.log[-1])
-            return run.finish(select)
+            return run.finish(select, confirm)
         except KeyboardInterrupt:
             if not run.log:
                 raise
@@ -121,25 +139,33 @@ class _Run(Generic[Candidate]):
     def __init__(
         self,
         optimizer: Optimizer[Candidate],
-        settings: dict[str, Any],
+        settings: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None,
         folder: RunFolder | None,
         publish: Callable[[Candidate], Savable] | None,
     ) -> None:
-        self.optimizer, self.settings, self.folder = optimizer, settings, folder
-        self.publish = publish
+        self.optimizer, self.folder, self.publish = optimizer, folder, publish
+        self.read_settings = lambda: as_json(
+            {**optimizer.settings(), **(settings() if callable(settings) else settings or {})}
+        )
+        self.settings = self.read_settings() if folder else {}
         self.log: list[Record] = []
         self.champions: list[Candidate] = []  # newest first
-        self.warned = False
+        self.warned = self.advanced = False
 
-    def restore(self, generations: int) -> None:
-        if self.folder is None or (checkpoint := self.folder.load(self.settings)) is None:
+    def restore(self, generations: int, upgrade: Upgrade | None) -> None:
+        if self.folder is None or (checkpoint := read_checkpoint(self.folder.path)) is None:
             return
         try:
+            if checkpoint.version < VERSION and upgrade is not None:
+                checkpoint = upgrade(checkpoint, self.settings)
+            refuse_changes(checkpoint.settings, self.settings)
             self.optimizer.restore(checkpoint.optimizer)
             self.champions = [self.optimizer.decode(each) for each in checkpoint.champions]
             checks.whole("the number of champions", len(self.champions))
             done = checks.whole("generation", self.optimizer.generation)
-        except (LookupError, ValueError, TypeError, OverflowError) as error:
+        except SettingsChangedError as error:
+            raise ValueError(f"cannot resume {self.folder.path} with {error}") from None
+        except (LookupError, ValueError, TypeError, OverflowError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             file = self.folder.path / CHECKPOINT
             raise ValueError(f"{file} is not a valid checkpoint file: {cause}") from None
@@ -177,14 +203,20 @@ class _Run(Generic[Candidate]):
         self.champions = self._distinct([champion, *self.champions])[:_CHAMPIONS_KEPT]
         self.log.append(record)
         if self.folder is not None:
+            if not self.advanced:
+                self.settings, self.advanced = (
+                    steady_part(self.settings, self.read_settings()),
+                    True,
+                )
             champions = [optimizer.encode(each) for each in self.champions]
             self.folder.save(Checkpoint(self.settings, optimizer.state(), champions, record))
             self._published(self._leader())
 
-    def finish(self, select: Callable[[list[Candidate]], ArrayLike] | None) -> Outcome[Any]:
+    def finish(self, select: Callable[..., ArrayLike] | None, confirm: Any) -> Outcome[Any]:
         finalists = self._distinct([*self.optimizer.finalists(), *self.champions])
-        winner = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
-        return Outcome(self._published(finalists[winner]), self.log)
+        place = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
+        winner = finalists[place] if confirm is None else confirm(finalists[place])
+        return Outcome(self._published(winner), self.log)
 
     def interrupted(self) -> Interrupted:
         best = self._published(self._leader())

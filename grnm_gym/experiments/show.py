@@ -17,8 +17,9 @@ from grnm_gym.experiments.search import Outcome
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import TaskLike
 from grnm_gym.experiments.trace import trace_life
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.shelf import Candidate, ModulatorLike, label_of, resolve
 
 
 def show(
@@ -45,7 +46,7 @@ def show(
         runner, candidate = Runner(task, agent, None, episodes, **settings), modulator_of(subject)
         runner.prepare(candidate)
         life_seed = int(run_seeds(0 if seed is None else seed, 1, "show")[0])
-        title = f"{label_of(candidate)} on {runner.name}"
+        title = f"{candidate.label} on {runner.name}"
         return life(trace_life(runner, candidate, life_seed), title)
     for name, value in {"seed": seed, "episodes": episodes, "agent": agent, **settings}.items():
         if value is not None:
@@ -56,8 +57,8 @@ def show(
         return evolution(read_log(subject), str(subject))  # type: ignore[arg-type]
     modulator = modulator_of(subject)
     if not isinstance(modulator, Modulator):
-        raise TypeError(f"{label_of(modulator)} has no network to draw; give a task to see a life")
-    return network(modulator, label_of(modulator))
+        raise TypeError(f"{modulator.label} has no network to draw; give a task to see a life")
+    return network(modulator, modulator.label)
 
 
 def is_run(subject: Any) -> bool:
@@ -67,7 +68,7 @@ def is_run(subject: Any) -> bool:
     return Path(subject).is_dir() or Path(subject).suffix == ".jsonl"
 
 
-def modulator_of(subject: Any) -> Candidate:
+def modulator_of(subject: Any) -> BaseModulator:
     """The modulator itself, or the best of an evolution."""
     if is_run(subject):
         return resolve((Path(subject) if Path(subject).is_dir() else Path(subject).parent) / BEST)

@@ -113,6 +113,14 @@ class Task:
         scores[diverged] = -np.inf
         return scores
 
+    def registered(self) -> dict[str, Any] | None:
+        """What a Gymnasium id stands for, unless it is one of ours. A script may register anew."""
+        if self._spec is None or self._spec.id in CATALOGUE:
+            return None
+        creator = self._spec.entry_point
+        creator = load_env_creator(creator) if isinstance(creator, str) else creator
+        return {"entry_point": creator, "kwargs": self._spec.kwargs}
+
     def _make_by_id(self, env_id: str) -> gym.Env:
         arguments = {"disable_env_checker": True, **self.env_args}
         if self.max_steps is not None:

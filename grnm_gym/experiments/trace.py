@@ -14,7 +14,7 @@ from grnm_gym import checks
 from grnm_gym.agents.training import History, run_episode, train
 from grnm_gym.experiments.divergence import OVERFLOWS
 from grnm_gym.experiments.runner import Runner
-from grnm_gym.grn.shelf import Candidate
+from grnm_gym.grn.interface import BaseModulator
 
 _ENOUGH_STEPS = 200_000
 
@@ -33,7 +33,7 @@ class Trace(NamedTuple):
     history: History
 
 
-def trace_life(runner: Runner, candidate: Candidate, seed: int) -> Trace:
+def trace_life(runner: Runner, candidate: BaseModulator, seed: int) -> Trace:
     """Run the life of this seed step by step, and keep every signal and output."""
     agent, env = runner.start_life(candidate, seed)
     task: Any = runner.task
@@ -43,7 +43,7 @@ def trace_life(runner: Runner, candidate: Candidate, seed: int) -> Trace:
     return Trace(signals, _by_name(env.modulation, recorder.outputs), history)
 
 
-def sample_signals(runner: Runner, candidate: Candidate, seed: int) -> dict[str, np.ndarray]:
+def sample_signals(runner: Runner, candidate: BaseModulator, seed: int) -> dict[str, np.ndarray]:
     """The signals on each step of a life, until it diverges or has given enough to go by."""
     agent, env = runner.start_life(candidate, seed)
     task: Any = runner.task

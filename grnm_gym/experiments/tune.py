@@ -21,7 +21,7 @@ from grnm_gym.experiments.traits import is_ours, open_parameters
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.outputs import Output
-from grnm_gym.grneat.base import best_first
+from grnm_gym.optimizers.base import best_first
 
 Baseline = TypeVar("Baseline", Fixed, Decay)
 Parameters = Iterable[Output | str]

@@ -2,22 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from grnm_gym import checks
+from grnm_gym import checks, files
 from grnm_gym.compiled.readings import PARAMETERS
-from grnm_gym.grn.network import in_blocks
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.network import as_matrix, in_blocks
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, Output, as_outputs
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS, as_signals
 
 
 @dataclass(frozen=True)
-class Fixed:
+class Fixed(BaseModulator):
     """Parameters that never change, each in [0, 1]. One left as None stays the agent's own."""
+
+    FORMAT, constant = "fixed", True
 
     alpha: float | None = None
     gamma: float | None = None
@@ -28,14 +32,24 @@ class Fixed:
         for name, value in self.at(0).items():
             object.__setattr__(self, name, checks.real(name, value, 0, 1))
 
+    @property
+    def outputs(self) -> tuple[Output, ...]:  # type: ignore[override]
+        return tuple(map(Output, self.at(0)))
+
+    @property
+    def label(self) -> str:
+        return f"Fixed({', '.join(f'{name}={value:.3g}' for name, value in self.at(0).items())})"
+
     def at(self, episode: int) -> dict[str, float]:
         """The parameters that it sets, in any episode."""
         return {name: getattr(self, name) for name in PARAMETERS if getattr(self, name) is not None}
 
 
 @dataclass(frozen=True)
-class Decay:
+class Decay(BaseModulator):
     """Parameters that go from `start` toward `end`, halving the gap every `half_life` episodes."""
+
+    FORMAT = "decay"
 
     start: Fixed
     end: Fixed
@@ -48,6 +62,10 @@ class Decay:
             raise ValueError("start and end must set the same parameters")
         object.__setattr__(self, "half_life", checks.positive("half_life", self.half_life))
 
+    @property
+    def outputs(self) -> tuple[Output, ...]:  # type: ignore[override]
+        return self.start.outputs
+
     def at(self, episode: int) -> dict[str, float]:
         """The parameters in an episode, counted from 0."""
         left, end = 0.5 ** (episode / self.half_life), self.end.at(0)
@@ -55,25 +73,49 @@ class Decay:
         return {name: min(1.0, end[name] + left * gap) for name, gap in gaps.items()}
 
 
-class LinearMap:
-    """x = logistic(matrix @ signals): what a network must beat to earn its keep.
+@dataclass(frozen=True, init=False, eq=False)
+class LinearMap(BaseModulator):
+    """x = logistic(matrix @ signals): what a network must beat to be worth having.
 
     Args:
         matrix: A row per output and a column per signal. "constant" serves as the intercept.
         signals: As for `Modulator`.
         outputs: As for `Modulator`.
+        provenance: How it was made, as JSON values.
+        name: What results call it.
     """
+
+    FORMAT, logistic = "linear-map", True
+
+    matrix: np.ndarray = field()
+    signals: tuple[str, ...] = field()
+    outputs: tuple[Output, ...] = field()
+    provenance: dict[str, Any] = field(repr=False)
+    name: str | None = field()
 
     def __init__(
         self,
         matrix: ArrayLike,
         signals: str | Iterable[str] = SCALE_FREE_SIGNALS,
         outputs: str | Iterable[Output | str] = DEFAULT_OUTPUTS,
+        provenance: Mapping[str, Any] | None = None,
+        name: str | None = None,
     ) -> None:
-        self.signals, self.outputs = as_signals(signals), as_outputs(outputs)
-        self.matrix = np.array(matrix, np.float64)
-        shape = (len(self.outputs), len(self.signals))
-        if self.matrix.shape != shape or not (np.abs(self.matrix) < 1e100).all():
-            raise ValueError(f"matrix must be finite and of shape {shape}")
-        self.matrix.flags.writeable = False  # an edit would not reach `weights`
-        self.weights = in_blocks(self.matrix)
+        signals, outputs = as_signals(signals), as_outputs(outputs)
+        matrix = as_matrix("matrix", matrix)
+        if matrix.shape != (shape := (len(outputs), len(signals))):
+            raise ValueError(f"matrix must be of shape {shape}, not {matrix.shape}")
+        vars(self).update(matrix=matrix, packed=in_blocks(matrix), signals=signals, inputs=signals)
+        vars(self).update(outputs=outputs, provenance=files.as_json(provenance or {}), name=name)
+
+    def with_matrix(self, matrix: np.ndarray) -> LinearMap:
+        return LinearMap(matrix, self.signals, self.outputs)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, LinearMap) and self._document() == other._document()
+
+    def __hash__(self) -> int:
+        return hash((self.signals, self.outputs))
+
+    def _document(self) -> tuple[int, Any]:
+        return 1, {"matrix": self.matrix.tolist(), "signals": self.signals, "outputs": self.outputs}

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from grnm_gym import checks
 from grnm_gym.compiled.jit import HoldsKernels, Record, aligned_zeros, inlined, kernel, records
@@ -18,6 +19,7 @@ ROWS = 4  # proteins whose influence is added together
 
 # Within these limits no sum overflows and no reciprocal does; beyond them nothing would differ.
 _FASTEST = 1e300
+_LARGEST_WEIGHT = 1e100
 _TRACE_AMOUNT = 1e-290
 
 # `levels` holds the concentrations of the outputs (the normaliser last), then of the regulators.
@@ -48,17 +50,35 @@ def affinities(genome: Genome) -> np.ndarray:
     return enhancing - inhibiting
 
 
-def wire(genome: Genome, sources: Sources | None = None) -> np.ndarray:
-    """δ/N · W as `react` reads it: for each block of targets, a row per regulator and input.
+def weights_of(genome: Genome) -> np.ndarray:
+    """δ/N · W, from the inputs and then the regulators, to the outputs and then the regulators."""
+    first_regulator = len(genome) - len(genome.regulators)
+    sources = [*range(len(genome.inputs)), *range(first_regulator, len(genome))]
+    return affinities(genome).take(sources, 1) * (min(genome.delta, _FASTEST) / len(genome))
 
-    Input proteins that hear the same always have the same level, so they share a row. Each gate
-    has a row for every signal.
+
+def as_matrix(name: str, values: ArrayLike) -> np.ndarray:
+    """Check a matrix of weights, and return a copy that cannot be edited."""
+    try:
+        matrix = np.array(values, np.float64)
+        valid = matrix.ndim == 2 and (np.abs(matrix) < _LARGEST_WEIGHT).all()
+    except (ValueError, TypeError, OverflowError):
+        valid = False
+    if not valid:
+        raise ValueError(f"{name} must be rows of finite numbers, all of one length")
+    matrix.flags.writeable = False
+    return matrix
+
+
+def pack(weights: np.ndarray, regulators: int, sources: Sources | None = None) -> np.ndarray:
+    """Weights as `react` reads them: for each block of targets, a row per regulator and input.
+
+    The normaliser follows the other outputs, and each gate has a row for every signal.
     """
-    inputs, outputs, size = len(genome.inputs), len(genome.outputs), len(genome)
-    targets = [*range(1, outputs), 0, *range(outputs, size - inputs)]
-    weights = affinities(genome).take(targets, 0) * (min(genome.delta, _FASTEST) / size)
-    from_regulators, from_inputs = weights[:, inputs + outputs :], weights[:, :inputs]
-    if sources is None:
+    outputs, inputs = np.subtract(weights.shape, regulators)
+    weights = weights.take([*range(1, outputs), 0, *range(outputs, len(weights))], 0)
+    from_inputs, from_regulators = weights[:, :inputs], weights[:, inputs:]
+    if sources is None or not sources.gates:
         return in_blocks(from_regulators, from_inputs)
     rows = sources.pooled(from_inputs)
     return in_blocks(from_regulators, rows[0, : sources.ungated].T, *rows[1:].transpose(0, 2, 1))
@@ -137,7 +157,7 @@ class GRN(HoldsKernels):
         if not isinstance(genome, Genome):
             raise TypeError(f"expected a Genome, not {genome!r}")
         self.genome = genome
-        self._weights = wire(genome)
+        self._weights = pack(weights_of(genome), len(genome.regulators))
         self._network = records(NETWORK_FIELDS)
         self._network["input_count"] = len(genome.inputs)
         self._network["output_count"] = len(genome.outputs)

@@ -54,6 +54,11 @@ def factors_of(receptor: str) -> list[str]:
     return [factor.strip() for factor in factors]
 
 
+def gate_of(receptor: str) -> str:
+    """The product that a receptor's signal is behind; empty for none."""
+    return "*".join(factors_of(receptor)[:-1])
+
+
 @functools.lru_cache(maxsize=64)
 def sources_of(receptors: tuple[str, ...]) -> Sources:
     """Work out what these receptors hear, and check it."""

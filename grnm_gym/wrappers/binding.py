@@ -13,16 +13,10 @@ from typing import Any
 import numpy as np
 
 from grnm_gym import checks
-from grnm_gym.grn.outputs import Output
-from grnm_gym.grn.regulation import Scaling, scaling_of
 
 # An attribute's name, or a function that takes the new value. Dots in a name lead through
 # attributes, keys and positions, as in "optimizer.param_groups.0.lr".
 Target = str | Callable[[float], Any]
-
-# Someone else's learning rate has a scale of its own. α = 0.5 stands for its starting value.
-NEUTRAL_ALPHA = 0.5
-SLOWEST_MULTIPLE = 0.02
 
 NOTES = "_grnm_starts"
 
@@ -128,24 +122,6 @@ def note_for(agent: Any, notes: dict[str, list[float]], path: str) -> list[float
     if not math.isclose(value, note[1], rel_tol=1e-6):  # the agent may keep it as a float32
         note[:] = value, value
     return note
-
-
-def needs_start(output: Output, foreign: bool) -> bool:
-    """Whether an output is written as a multiple of its starting value.
-
-    An "alpha" that reaches 1 is on our agents' scale, which means nothing to other agents.
-    """
-    return output.relative or (foreign and (output.name, output.high) == ("alpha", 1))
-
-
-def scaling_from(output: Output, start: float) -> Scaling:
-    """The scaling of an output for which `needs_start` holds."""
-    if start == 0:
-        raise ValueError(f"{output.name} is driven as a multiple of its starting value, which is 0")
-    if output.relative:
-        return scaling_of(output, start)
-    multiples = Output("alpha", SLOWEST_MULTIPLE, 1 / NEUTRAL_ALPHA, relative=True)
-    return scaling_of(multiples, start)._replace(factor=start / NEUTRAL_ALPHA)
 
 
 def _has_items(owner: Any, name: str) -> bool:

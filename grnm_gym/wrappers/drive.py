@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import gymnasium as gym
 import msgspec
@@ -12,11 +12,9 @@ from gymnasium.vector import VectorEnv
 from grnm_gym import checks, files
 from grnm_gym.agents.linear import LinearAgent
 from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, PARAMETERS, TD_ERROR
-from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.regulation import Scaling
-from grnm_gym.grn.regulator import Regulator
-from grnm_gym.grn.schedule import Schedule
-from grnm_gym.grn.shelf import Candidate, as_plain, driven_by, is_shipped
+from grnm_gym.grn.driver import Driver
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.loading import is_shipped
 from grnm_gym.grn.signals import SIGNALS, needs_of
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.binding import Target
@@ -72,13 +70,15 @@ class Drive:
         td_error_of: Reads the agent's TD error, if the signals need that done.
     """
 
-    def __init__(self, modulator: Candidate, hookup: Hookup, t_max: float | None, env: Env) -> None:
+    def __init__(
+        self, modulator: BaseModulator, hookup: Hookup, t_max: float | None, env: Env
+    ) -> None:
         envs = env.num_envs if isinstance(env, VectorEnv) else None
         self.modulator, self.agent, self._t_max = modulator, hookup.agent, t_max
         self._ours, self._envs = isinstance(self.agent, LinearAgent), envs or 1
-        self.names = driven_by(modulator)
+        self.names = modulator.driven
         self.targets = self._targets(hookup.attributes)
-        signals = getattr(modulator, "signals", ())
+        signals = modulator.signals
         self.custom_signals = _checked_signals(signals, hookup.custom_signals or {}, self._ours)
         ahead = [name for name in signals if needs_of([name]) & FORESIGHT]
         self.foresees = bool(ahead)
@@ -120,12 +120,12 @@ class Drive:
 
     def supply(self, name: str, value: Any) -> None:
         """Set one of `custom_signals` for the coming step."""
-        cast(Regulator, self.source).supply(name, value)
+        self.source.supply(name, value)
 
     def begin_episodes(self, which: Any = True) -> None:
         """Note a reset of these envs. Parameters that are set by episode are written now."""
         self.source.end_episodes(which)
-        if isinstance(self.source, Schedule):
+        if not self.modulator.signals:
             self.write(list(self.source.values.values()))
 
     def restart(self) -> None:
@@ -141,7 +141,11 @@ class Drive:
         """All that this life has accumulated, as JSON values."""
         values = dict(zip(self.names, self.values, strict=True))
         body = _State(
-            as_plain(self.modulator), self._envs, self.starts, values, self.source.state()
+            self.modulator.to_dict(provenance=False),
+            self._envs,
+            self.starts,
+            values,
+            self.source.state(),
         )
         return files.as_json(files.as_document(FORMAT, VERSION, body))
 
@@ -149,7 +153,7 @@ class Drive:
         """Go back to what `state` gave. If that does not fit, raise and change nothing."""
         try:
             state = files.parse_document(document, FORMAT, VERSION, _State)
-            if state.modulator != as_plain(self.modulator):
+            if state.modulator != self.modulator.to_dict(provenance=False):
                 raise ValueError("it was saved with another modulator")
             if state.envs != self._envs:
                 raise ValueError(f"it is for {state.envs} envs, not {self._envs}")
@@ -168,7 +172,7 @@ class Drive:
         bounded = self._ours and self.targets.get(name) in PARAMETERS
         return checks.real(name, value, 0, 1) if bounded else checks.real(name, value)
 
-    def _adopt(self, starts: dict[str, float], source: Regulator | Schedule) -> None:
+    def _adopt(self, starts: dict[str, float], source: Driver) -> None:
         self.starts, self.source = starts, source
         for name, note in self._notes.items():
             note[0] = starts[name]
@@ -181,7 +185,7 @@ class Drive:
             # A shipped modulator is made for any agent, and so offers more than some can take.
             attributes = binding.own_names(agent, names, lenient=is_shipped(self.modulator))
         # A baseline may leave alone some of what a modulator would drive.
-        baseline = isinstance(self.modulator, Fixed | Decay)
+        baseline = not self.modulator.signals
         binding.check_targets(agent, attributes, PARAMETERS if baseline else names)
         targets = {name: target for name, target in attributes.items() if name in names}
         if names and not targets:
@@ -190,28 +194,19 @@ class Drive:
             raise ValueError("alpha cannot be driven on an agent with alpha_bound=True")
         return targets
 
-    def _new_source(self, starts: Mapping[str, float]) -> Regulator | Schedule:
-        if isinstance(self.modulator, Fixed | Decay):
-            return Schedule(self.modulator, self._envs)
+    def _new_source(self, starts: Mapping[str, float]) -> Driver:
+        for name in self.modulator.multiples(foreign=not self._ours):
+            if name in self.targets and name not in starts:
+                raise ValueError(
+                    f"{name} is driven as a multiple of its starting value, which a "
+                    f'setter does not tell; give it as starts={{"{name}": ...}}'
+                )
         readings = self.agent.readings if self._ours else None
-        return Regulator(self.modulator, self._envs, self._t_max, self._scalings(starts), readings)
-
-    def _scalings(self, starts: Mapping[str, float]) -> dict[str, Scaling]:
-        scalings = {}
-        for output in getattr(self.modulator, "outputs", ()):
-            if output.name in self.targets and binding.needs_start(output, not self._ours):
-                if output.name not in starts:
-                    raise ValueError(
-                        f"{output.name} is driven as a multiple of its starting value, which a "
-                        f'setter does not tell; give it as starts={{"{output.name}": ...}}'
-                    )
-                scalings[output.name] = binding.scaling_from(output, starts[output.name])
-        return scalings
+        return Driver(self.modulator, starts, self._envs, self._t_max, readings, not self._ours)
 
     def _first_values(self) -> list[float]:
-        if isinstance(self.modulator, Fixed | Decay):
-            return list(self.modulator.at(0).values())
-        return [self.starts.get(output.name, output.at(0.5)) for output in self.modulator.outputs]
+        known = self.starts | self.modulator.at(0)
+        return [known.get(output.name, output.at(0.5)) for output in self.modulator.outputs]
 
     def _td_error_reader(
         self, signals: Sequence[str], td_error: str | Callable[[Any], Any] | None

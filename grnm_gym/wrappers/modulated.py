@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from grnm_gym import checks
-from grnm_gym.grn.shelf import ModulatorLike, resolve
+from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.wrappers.drive import Drive, Hookup, default_modulator
 
 # Stands for the agent in an env's spec, which Gymnasium deep-copies and writes as JSON.

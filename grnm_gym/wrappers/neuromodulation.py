@@ -8,7 +8,7 @@ from typing import Any
 import gymnasium as gym
 
 from grnm_gym.envs.catalogue import protocol_of
-from grnm_gym.grn.shelf import ModulatorLike, as_plain, is_shipped, label_of
+from grnm_gym.grn.loading import ModulatorLike, is_shipped
 from grnm_gym.wrappers.binding import Target
 from grnm_gym.wrappers.drive import CustomSignal, Hookup, Transition
 from grnm_gym.wrappers.modulated import DETACHED, Modulated
@@ -57,10 +57,11 @@ class Neuromodulation(Modulated, gym.Wrapper, gym.utils.RecordConstructorArgs):
         expected = protocol.t_max if t_max is None and protocol else t_max
         hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
         Modulated.__init__(self, modulator, hookup, expected, info)
-        describe = label_of if is_shipped(self.modulator) else as_plain
         gym.utils.RecordConstructorArgs.__init__(
             self,
-            modulator=describe(self.modulator),
+            modulator=self.modulator.name
+            if is_shipped(self.modulator)
+            else self.modulator.to_dict(False),
             agent=DETACHED if any(part is not None for part in hookup) else None,
             t_max=t_max,
             info=info,

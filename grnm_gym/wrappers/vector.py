@@ -10,7 +10,7 @@ import numpy as np
 from gymnasium.vector import AutoresetMode
 
 from grnm_gym.envs.catalogue import CATALOGUE
-from grnm_gym.grn.shelf import ModulatorLike
+from grnm_gym.grn.loading import ModulatorLike
 from grnm_gym.wrappers.binding import Target
 from grnm_gym.wrappers.drive import CustomSignal, Hookup, Transition
 from grnm_gym.wrappers.modulated import Modulated

@@ -151,7 +151,7 @@ def test_a_run_starts_from_a_saved_modulator_and_its_command_makes_it_again(tmp_
         ({"signals": ["constant", "suprise"]}, "suprise"),
         ({"optimizer": "papr"}, "did you mean 'paper'"),
         ({"optimizer": "cma-es"}, "needs a start"),
-        ({"start": grnm.Fixed()}, "with a genome"),
+        ({"start": grnm.Fixed()}, "a Modulator or a LinearMap"),
         ({"generations": 0}, "generations"),
         ({"population": 10**7}, "population"),
         ({"runs": 10**9}, "runs"),

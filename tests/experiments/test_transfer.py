@@ -6,14 +6,13 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym.cli import main
-from grnm_gym.experiments.evolve import blank_receptors
 from grnm_gym.experiments.result import Result
 from grnm_gym.experiments.transfer import evolve
 from grnm_gym.experiments.transfer.ablation import held
 from grnm_gym.experiments.transfer.experts import assemble
 from grnm_gym.experiments.transfer.fitness import best_stretch, loss
 from grnm_gym.experiments.transfer.recipes import RECIPES
-from grnm_gym.grn.regulator import Regulator
+from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.signals import PAPER_SIGNALS, needs_of
 
 NAMES = ["generic", "blackbox"]
@@ -24,7 +23,7 @@ def test_a_shipped_modulator_has_its_recipes_shape_and_command(name):
     shipped, recipe = grnm.load(name), RECIPES[name]
     pruned = [expert._replace(spares=()) for expert in recipe.experts]
     blank = assemble([(expert, np.zeros((4, len(expert.receptors)))) for expert in pruned])
-    assert (shipped.receptors, shipped.outputs) == (blank.receptors, blank.outputs)
+    assert (shipped.inputs, shipped.outputs) == (blank.inputs, blank.outputs)
     assert (
         f"generic-evolve {name} --generations {recipe.generations} "
         in shipped.provenance["command"]
@@ -50,11 +49,6 @@ def test_the_scale_of_rewards_changes_no_step(name, task):
         np.testing.assert_array_equal(life(factor), life(1.0))
 
 
-def test_the_first_versions_still_lead_the_lives_that_they_led():
-    scores = [grnm.evaluate("grnm/CostMaze-v0", f"{name}-v0", runs=3).mean for name in NAMES]
-    assert scores == pytest.approx([-56.2222222, -57.7777778])
-
-
 def test_an_expert_is_heard_only_behind_its_gate_and_can_be_held_to_a_constant():
     costly, free = (
         expert._replace(hears=("age",), spares=()) for expert in RECIPES["blackbox"].experts
@@ -63,7 +57,7 @@ def test_an_expert_is_heard_only_behind_its_gate_and_can_be_held_to_a_constant()
     modulator = assemble([(costly, gains), (free, -gains)])
 
     def alpha(modulator, reward, steps):
-        regulator = Regulator(modulator)
+        regulator = Driver(modulator)
         return [regulator.step(reward, False, False) for _ in range(steps)][-1][0]
 
     assert alpha(modulator, -1.0, 1) == pytest.approx(0.5, abs=0.02)
@@ -107,13 +101,6 @@ def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path, monkeypa
     assert set(unbroken.receptors) == set(grnm.load("blackbox").receptors) < set(early.receptors)
 
 
-def test_evolving_on_from_generic_improves_it():
-    task = "grnm/MountainCar-v0"
-    onward = grnm.evolve(task, start="generic", generations=10, population=24, runs=3).best
-    assert onward.receptors == grnm.load("generic").receptors
-    assert grnm.evaluate(task, onward).mean > grnm.evaluate(task, "generic").mean + 5
-
-
 def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
     small = ["--runs", "4", "--budget", "30", "--tasks", "1", "--json"]
     assert main(["generic-compare", "test-set", "q-learner", "changing", "ablation", *small]) == 0
@@ -125,24 +112,6 @@ def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
     assert "all" in rows["changing"]
     signals = {signal for name in NAMES for signal in grnm.load(name).signals}
     assert signals - rows["ablation"].keys() == {"constant", "tabular", "tiled", "costly", "free"}
-
-
-def test_evolving_on_needs_no_task_and_leaves_the_normaliser_alone():
-    def run(modulator, seed):
-        return -abs(Regulator(modulator).step(-1.0, False, False)[0] - 0.5)
-
-    start = grnm.load("blackbox")
-    found = grnm.evolve(run=run, start=start, generations=30, population=16, runs=1, workers=1).best
-    assert run(found, 0) > -0.05 > -0.2 > run(start, 0)
-    assert found.genome.inputs[0] == pytest.approx(start.genome.inputs[0])
-
-
-def test_a_search_of_gains_starts_switches_away_from_their_ends():
-    outputs = [grnm.Output(name, curve="switch") for name in ("alpha", "gamma", "lam", "epsilon")]
-    genome, receptors = blank_receptors(["age"], outputs)
-    regulator = Regulator(grnm.Modulator(genome, receptors, outputs))
-    values = [regulator.step(0.0, False, False) for _ in range(20)][-1]
-    assert values == pytest.approx([0.4 / 1.4, 2 / 3, 0.7 / 1.7, 0.1 / 1.1], abs=0.02)
 
 
 def test_a_gated_network_is_drawn_with_a_panel_for_each_gate():

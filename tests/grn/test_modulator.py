@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 import grnm_gym as grnm
 from grnm_gym import Genome, Output, checks
-from grnm_gym.grn.regulator import Regulator
-from grnm_gym.grn.shelf import as_plain, resolve
+from grnm_gym.grn.driver import Driver
+from grnm_gym.grn.loading import resolve
 from grnm_gym.pretrained import shipped
 
 SAMPLE = Path(__file__).parents[1] / "samples" / "modulator.json"
@@ -25,7 +25,7 @@ def test_the_saved_sample_still_loads_and_means_the_same():
     assert modulator.outputs[1] == Output("heat", 0.1, 10, "log", relative=True)
     assert modulator.genome.regulators == ((4.5, 10, 22),)
     assert modulator.provenance == {"note": "a sample for the tests, with α in its text"}
-    regulator = Regulator(modulator)
+    regulator = Driver(modulator)
     regulator.supply("crowding", 0.25)
     assert regulator.step(-1.0, False, False) == pytest.approx([0.0258313, 0.480949], rel=1e-5)
 
@@ -56,7 +56,7 @@ def test_a_file_saved_by_notepad_is_read(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
-        ('"version": 1', '"version": 2', "newer grnm-gym"),
+        ('"version": 1', '"version": 3', "newer grnm-gym"),
         ("grnm-modulator", "grnm-agent", "lacks"),
         ('"beta"', '"betta"', "betta"),
         ('"delta": 0.5', '"delta": 0', "delta must be above 0"),
@@ -93,7 +93,7 @@ def test_any_damage_gives_a_modulator_that_works_or_a_clear_error(damaged, tmp_p
         except ValueError as error:
             assert "m.json is not" in str(error)
             return
-        values = Regulator(modulator).step(-1.0, False, False)
+        values = Driver(modulator).step(-1.0, False, False)
         assert all(o.low <= v <= o.high for o, v in zip(modulator.outputs, values, strict=True))
 
     check()
@@ -124,9 +124,9 @@ def test_every_kind_of_candidate_has_a_plain_form(random_modulator):
     decay = grnm.Decay(grnm.Fixed(lam=1), grnm.Fixed(lam=0.5), np.int64(3))
     linear = grnm.LinearMap([[0.1, 0.2]], ["constant", "mine"], [Output("heat", 1, 2, "log")])
     for candidate in (random_modulator(), grnm.Fixed(np.float32(0.5)), decay, linear):
-        plain = as_plain(candidate)
+        plain = candidate.to_dict(provenance=False)
         again = resolve(json.loads(json.dumps(plain)))
-        assert type(again) is type(candidate) and as_plain(again) == plain
+        assert type(again) is type(candidate) and again.to_dict(provenance=False) == plain
 
 
 @pytest.mark.parametrize(

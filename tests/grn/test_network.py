@@ -7,7 +7,7 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym import Output, checks
-from grnm_gym.grn.regulator import Regulator
+from grnm_gym.grn.driver import Driver
 
 
 class PlainNetwork:
@@ -97,7 +97,7 @@ SHAPES = {
 
 
 def responses(modulator, rows):
-    regulator = Regulator(modulator)
+    regulator = Driver(modulator)
     for row in rows:
         for name, value in zip(modulator.signals, row, strict=True):
             regulator.supply(name, value)

@@ -9,8 +9,7 @@ from matplotlib.patches import FancyArrowPatch
 
 from grnm_gym.experiments.plots import style
 from grnm_gym.experiments.plots.style import Picture, styled
-from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.network import affinities
+from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.sources import sources_of
 
 _ARROWS_A_TARGET = 4
@@ -19,17 +18,20 @@ _MOST_NAMED = 40
 
 
 @styled
-def network(modulator: Modulator, title: str) -> Picture:
+def network(modulator: BaseModulator, title: str) -> Picture:
     """The strongest links as a diagram, beside all as a matrix. With gates, a matrix for each."""
-    genome, sources = modulator.genome, sources_of(modulator.receptors)
-    outputs = ["normaliser", *(style.SYMBOLS.get(o.name, o.name) for o in modulator.outputs)]
-    regulators = [f"r{number + 1}" for number in range(len(genome.regulators))]
-    # A signal's receptors are drawn as one protein, with the sum of their effects.
-    into, inputs = affinities(genome), len(sources.signals)
-    links = np.zeros((1 + len(sources.gates), inputs + len(regulators), len(into)))
-    links[:, :inputs] = sources.pooled(into[:, : len(genome.inputs)])
-    links[0, inputs:] = into[:, len(genome) - len(regulators) :].T
-    title = f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}"
+    sources, heard = sources_of(modulator.inputs), len(modulator.inputs)
+    outputs = [style.SYMBOLS.get(name, name) for name in modulator.driven]
+    outputs = outputs if modulator.logistic else ["normaliser", *outputs]
+    regulators = [f"r{number + 1}" for number in range(modulator.regulators)]
+    weights, signals = modulator.matrix, len(sources.signals)
+    links = np.zeros((1 + len(sources.gates), signals + len(regulators), len(weights)))
+    links[:, :signals], links[0, signals:] = (
+        sources.pooled(weights[:, :heard]),
+        weights[:, heard:].T,
+    )
+    if genome := getattr(modulator, "genome", None):
+        title = f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}"
     if not sources.gates:
         return _wiring(_scaled(links[0].T), list(sources.signals), outputs, regulators, title)
     gates = [" ×\n".join(sources.signals[place] for place in gate) for gate in sources.gates]

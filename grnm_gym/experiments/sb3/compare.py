@@ -15,8 +15,8 @@ from grnm_gym import checks, files
 from grnm_gym.experiments import statistics
 from grnm_gym.experiments.tables import Table
 from grnm_gym.experiments.workers import Workers
+from grnm_gym.grn.loading import load
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.shelf import load
 from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 
 from grnm_gym.experiments.sb3 import trials  # isort: skip (after the import that names the extra)

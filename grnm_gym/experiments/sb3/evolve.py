@@ -13,11 +13,11 @@ from grnm_gym.experiments.search import Outcome, search
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.workers import Workers, raise_if_stopped
 from grnm_gym.files import PathLike
+from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output
-from grnm_gym.grn.regulator import Regulator
-from grnm_gym.grneat.cmaes import CMAES
+from grnm_gym.optimizers.cmaes import CMAES
 
 OUTPUT = Output("learning_rate", 1 / 30, 30, "log", relative=True)
 
@@ -53,7 +53,7 @@ def live(modulator: Modulator | None, problem: int) -> float:
     """A miniature's score. The problem also fixes how far off its learning rate is."""
     run = Miniature(problem, seed=0)
     rate = USUAL_RATES[run.algorithm] * 10 ** np.random.default_rng([problem, 1]).uniform(-1.1, 1.1)
-    regulator = None if modulator is None else Regulator(modulator)
+    regulator = None if modulator is None else Driver(modulator)
     multiplier = 1.0
     for _ in range(run.windows):
         raise_if_stopped()

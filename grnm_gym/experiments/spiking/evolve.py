@@ -2,25 +2,47 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from grnm_gym import checks
 from grnm_gym.agents.spiking.design import DesignLike, SpikingDesign, loaded, ranges_of
 from grnm_gym.agents.spiking.parameters import Range
-from grnm_gym.experiments.search import Outcome, Verdict, search
-from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.experiments.fitness import Fitness
+from grnm_gym.experiments.search import Outcome
 from grnm_gym.experiments.spiking.population import Habitat
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike, as_json
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grneat.cmaes import CMAES
+from grnm_gym.optimizers.cmaes import CMAES
 
 _FIRST_STEP, _REFINING_STEP = 0.2, 0.1
 # Outside its range a parameter is clipped, so only this cost leads the search back.
 _COST_OF_STRAYING = 300.0
-_SELECTING_AGENTS = 128
+SELECTING_AGENTS = 128
+
+
+class Entrant(NamedTuple):
+    """A design under a modulator, and what is taken from its fitness."""
+
+    design: SpikingDesign
+    modulator: Modulator | None = None
+    cost: float = 0.0
+
+
+class MeanFitness(NamedTuple):
+    """Scores an `Entrant` by its mean fitness over some habitats."""
+
+    habitats: Sequence[Habitat]
+    compiled: bool = True
+
+    def scores(self, candidate: Entrant, seeds: Any) -> np.ndarray:
+        """One score for each seed."""
+        design, modulator, cost = candidate
+        lives = (habitat.lives(design, seeds, modulator) for habitat in self.habitats)
+        return np.mean([each.fitness for each in lives], axis=0) - cost
 
 
 def evolve_spiking(
@@ -44,6 +66,7 @@ def evolve_spiking(
     Args:
         task: The id of one of the three bodies; or `Habitat`s, for the mean fitness over them.
         architecture: A preset's name, or an `Architecture`; or a design or its file, to refine it.
+            A design is what you get back, unless the search finds a clearly better one.
         modulator: Drives the agents' parameters in every life. It is not evolved.
         generations: How many in all.
         population: Candidates in a generation.
@@ -78,34 +101,23 @@ def evolve_spiking(
     provenance = trial | {"generations": generations, "population": population, "seed": seed}
     provenance |= {"start": first} if first else {}
 
-    def design_at(point: np.ndarray) -> SpikingDesign:
+    def entrant_at(point: np.ndarray) -> Entrant:
         places = zip(ranges.items(), point.clip(0, 1).tolist(), strict=True)
-        return SpikingDesign(chosen, {k: _value(v, at) for (k, v), at in places}, provenance)
+        design = SpikingDesign(chosen, {k: _value(v, at) for (k, v), at in places}, provenance)
+        strayed = np.square(point - point.clip(0, 1)).sum()
+        return Entrant(design, modulator, _COST_OF_STRAYING * strayed)
 
-    def fitness(points: list[np.ndarray], seeds: np.ndarray) -> np.ndarray:
-        def mean(design: SpikingDesign) -> float:
-            return float(
-                np.mean([each.lives(design, seeds, modulator).fitness for each in habitats])
-            )
-
-        return np.array(pool.map(mean, map(design_at, points), compiled=True))
-
-    def judge(points: list[np.ndarray], generation: int) -> Verdict:
-        scores = fitness(points, run_seeds(seed, agents, "evolve", start=generation * agents))
-        strayed = np.square(points - np.clip(points, 0, 1)).sum(axis=1)
-        log = {"best": scores.max(), "median": np.median(scores)}
-        return Verdict(scores - _COST_OF_STRAYING * strayed, log)
-
+    # A design for discrete actions lacks parameters that continuous ones need.
+    whole = isinstance(architecture, SpikingDesign) and first.keys() >= ranges.keys()
+    given = Entrant(SpikingDesign(chosen, first, provenance), modulator) if whole else None
     with Workers(workers, scheduler) as pool:
-        return search(
-            optimizer,
-            judge,
+        lives = ([MeanFitness(habitats)], pool, agents, seed)
+        return Fitness(optimizer, entrant_at, *lives, False, given, SELECTING_AGENTS).evolve(
+            lambda best: best.design,
             generations=generations,
-            select=lambda points: fitness(points, run_seeds(seed, _SELECTING_AGENTS, "select")),
             settings=trial | {"architecture": as_json(chosen)},
             out=out,
             resume=resume,
-            publish=design_at,
             progress=progress,
         )
 

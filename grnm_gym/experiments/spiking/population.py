@@ -24,9 +24,9 @@ from grnm_gym.experiments.spiking.lives import DEAD, Lives
 from grnm_gym.experiments.spiking.regulation import Regulation, regulation_by
 from grnm_gym.experiments.workers import raise_if_stopped
 from grnm_gym.grn import signals
+from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.regulation import respond
-from grnm_gym.grn.shelf import ModulatorLike, resolve
+from grnm_gym.grn.response import respond
 from grnm_gym.grn.stream import note_step
 
 BODIES = [name for name, entry in CATALOGUE.items() if entry.location.startswith("homeostasis:")]

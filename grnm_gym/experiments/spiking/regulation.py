@@ -11,9 +11,8 @@ from grnm_gym.agents.spiking.network import BROOD
 from grnm_gym.agents.spiking.parameters import RANGES
 from grnm_gym.compiled.jit import records
 from grnm_gym.compiled.readings import READINGS
-from grnm_gym.grn.baselines import LinearMap
-from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.regulation import EPISODE, LIFE, new_life, scaling_of
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.response import EPISODE, LIFE, new_life, scalings_of
 from grnm_gym.grn.signals import SIGNALS, needs_of
 
 # A new life's record; a life and an episode for each of a brood, then a blank episode; the
@@ -31,28 +30,29 @@ _UNREGULATED = (
 
 
 def regulation_by(
-    modulator: Modulator | None, design: SpikingDesign, continuous: bool, t_max: float | None
+    modulator: BaseModulator | None, design: SpikingDesign, continuous: bool, t_max: float | None
 ) -> Regulation:
     """Check that the modulator fits the design, and return the loop's arrays."""
     if modulator is None:
         return _UNREGULATED
-    if not isinstance(modulator, Modulator | LinearMap):
+    if not (isinstance(modulator, BaseModulator) and modulator.signals):
         raise TypeError(f"modulator must be a Modulator or a LinearMap, not {modulator!r}")
     for name in modulator.signals:
         checks.one_of("signal for a spiking agent", name, _READABLE)
-    scalings = {}
-    for output in modulator.outputs:
-        name = checks.one_of("parameter to drive", output.name, design.adjustable(continuous))
-        scalings[name] = scaling_of(output, design.parameters[name])
-        checked(name, scalings[name].floor)
-        checked(name, scalings[name].ceiling)
+    for name in modulator.driven:
+        checks.one_of("parameter to drive", name, design.adjustable(continuous))
+    for name, scaling in zip(
+        modulator.driven, scalings_of(modulator, design.parameters), strict=True
+    ):
+        checked(name, scaling.floor)
+        checked(name, scaling.ceiling)
     read = modulator.signals
     return (
-        new_life(modulator, t_max, scalings),
+        new_life(modulator, design.parameters, t_max),
         records(LIFE, BROOD),
         records(EPISODE, BROOD + 1),
         records(READINGS),
-        modulator.weights,
+        modulator.packed,
         np.array([read.index(name) if name in read else -1 for name in SpikingAgent.senses]),
-        np.array([list(RANGES).index(name) for name in scalings]),
+        np.array([list(RANGES).index(name) for name in modulator.driven]),
     )

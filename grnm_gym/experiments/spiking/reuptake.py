@@ -8,20 +8,22 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from grnm_gym.agents.spiking.architecture import PRESETS
 from grnm_gym.agents.spiking.design import SHIPPED, SpikingDesign
-from grnm_gym.experiments.search import search
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.spiking.evolve import evolve_spiking
+from grnm_gym.experiments.fitness import Fitness
+from grnm_gym.experiments.search_space import genome_space
+from grnm_gym.experiments.spiking.evolve import (
+    SELECTING_AGENTS,
+    Entrant,
+    MeanFitness,
+    evolve_spiking,
+)
 from grnm_gym.experiments.spiking.population import Habitat
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike, read_document, write_document
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output
-from grnm_gym.grneat.presets import make_optimizer
 
 SHIPPED_CONTESTS = SHIPPED / "contests-v0.json"
 
@@ -32,7 +34,6 @@ MIXTURE = ((0.99, None), (0.99, 500), (0.9, 300))
 RUNS = 2
 
 _AGENTS = 16  # in each habitat, for each candidate
-_SELECTING_AGENTS = 128
 
 _log = logging.getLogger(__name__)
 
@@ -64,31 +65,19 @@ def habitats() -> list[Habitat]:
     return [Habitat("grnm/UseItOrLoseIt-v0", ratio=ratio, swap_at=at) for ratio, at in MIXTURE]
 
 
-def mixed_fitness(
-    places: list[Habitat], design: SpikingDesign, seeds: np.ndarray, modulator: Modulator | None
-) -> np.ndarray:
-    """For each seed, the mean fitness over the habitats."""
-    return np.mean([place.lives(design, seeds, modulator).fitness for place in places], axis=0)
-
-
 def evolve_reuptake(
     design: SpikingDesign, seed: int, generations: int = 30, population: int = 60
 ) -> Modulator:
     """Evolve a modulator of one design's re-uptake rate, on the mixture."""
-    places = habitats()
-
-    def fitness(genomes: list[Genome], seeds: np.ndarray) -> list[float]:
-        modulators = (Modulator(genome, SIGNALS, OUTPUTS) for genome in genomes)
-        return [mixed_fitness(places, design, seeds, each).mean() for each in modulators]
-
+    optimizer = genome_space("default", SIGNALS, OUTPUTS, population, seed).optimizer
     provenance = {"generations": generations, "population": population, "seed": seed}
-    return search(
-        make_optimizer("default", len(SIGNALS), len(OUTPUTS) + 1, population, seed),
-        lambda genomes, done: fitness(genomes, run_seeds(seed, _AGENTS, "evolve", done * _AGENTS)),
-        generations=generations,
-        select=lambda genomes: fitness(genomes, run_seeds(seed, _SELECTING_AGENTS, "select")),
-        publish=lambda genome: Modulator(genome, SIGNALS, OUTPUTS, provenance),
-    ).best
+    lives = ([MeanFitness(habitats())], Workers(1), _AGENTS, seed)
+
+    def entrant(genome: Genome) -> Entrant:
+        return Entrant(design, Modulator(genome, SIGNALS, OUTPUTS, provenance))
+
+    fitness = Fitness(optimizer, entrant, *lives, racing=False, final_runs=SELECTING_AGENTS)
+    return fitness.evolve(lambda best: best.modulator, generations=generations).best
 
 
 def hold_contest(preset: str, seed: int, generations: int = 80, population: int = 60) -> Contest:

@@ -20,7 +20,6 @@ from grnm_gym.experiments.transfer.trials import Trial, trials
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.sources import factors_of
-from grnm_gym.grneat.receptors import gains_of, genome_of_gains
 
 TOGETHER = "the unclear ones together"
 
@@ -65,13 +64,10 @@ def _rises(
 
 def held(modulator: Modulator, gate: str, values: Mapping[str, Any]) -> Modulator:
     """The modulator, with constants in place of some signals wherever they are behind this gate."""
-    if (found := gains_of(modulator.genome)) is None:
-        raise ValueError("the ablation needs modulators that `grnm generic-evolve` made")
-    (gains, targets), receptors = found, list(modulator.receptors)
-    for index, receptor in enumerate(receptors):
-        if receptor.startswith(f"{gate}*"):
-            factors = factors_of(receptor)
-            gains[index] *= math.prod(values.get(factor, 1.0) for factor in factors)
-            receptors[index] = "*".join("constant" if f in values else f for f in factors)
-    genome = genome_of_gains(gains, targets, len(modulator.outputs) + 1, modulator.genome.delta)
-    return Modulator(genome, receptors, modulator.outputs)
+    weights, inputs = modulator.matrix.copy(), list(modulator.inputs)
+    for column, name in enumerate(inputs):
+        if name.startswith(f"{gate}*"):
+            factors = factors_of(name)
+            weights[:, column] *= math.prod(values.get(factor, 1.0) for factor in factors)
+            inputs[column] = "*".join("constant" if f in values else f for f in factors)
+    return Modulator(weights=weights, signals=inputs, outputs=modulator.outputs)

@@ -20,8 +20,8 @@ from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import SWITCH_POWER
-from grnm_gym.grneat.gradient import InTurns, MirroredES
-from grnm_gym.grneat.whitening import moments_of, pruning, whitening
+from grnm_gym.optimizers.gradient import InTurns, MirroredES
+from grnm_gym.optimizers.whitening import moments_of, pruning, whitening
 
 BATCH = 18  # tasks in a generation
 TRACED = 36  # lives that show how an expert's signals vary together

@@ -10,11 +10,11 @@ import numpy as np
 from grnm_gym.experiments.transfer.tasks import Niche
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import SWITCH_OUTPUTS
-from grnm_gym.grneat.receptors import genome_of_gains
 
 # Where every expert starts, as multiples of the normaliser: α 0.5, γ 0.97, λ 0.76 and ε 0.003.
 _FIRST_LEVELS = (1.0, 1.5, 1.15, 0.55)
-_DELTA = 1e6
+_SPEED = 300.0  # the normaliser's weight: so large that the outputs follow the signals at once
+_LARGEST_GAIN = 10.0
 
 
 class Expert(NamedTuple):
@@ -42,13 +42,8 @@ class Expert(NamedTuple):
 def assemble(
     parts: Sequence[tuple[Expert, np.ndarray]], provenance: Mapping[str, Any] | None = None
 ) -> Modulator:
-    """The modulator of some experts, each with its (outputs, receptors) gains."""
-    receptors = ["constant"] * (1 + len(SWITCH_OUTPUTS))
-    gains, targets = [1.0, *_FIRST_LEVELS], list(range(len(receptors)))
-    for expert, rows in parts:
-        for target, row in enumerate(rows.tolist(), 1):
-            receptors += expert.receptors
-            gains += row
-            targets += [target] * len(row)
-    genome = genome_of_gains(gains, targets, 1 + len(SWITCH_OUTPUTS), _DELTA)
-    return Modulator(genome, receptors, SWITCH_OUTPUTS, provenance)
+    """The modulator of some experts, each with its weights as multiples of the normaliser's."""
+    inputs = ["constant", *(name for expert, _ in parts for name in expert.receptors)]
+    gains = np.hstack([rows for _, rows in parts]).clip(-_LARGEST_GAIN, _LARGEST_GAIN)
+    weights = _SPEED * np.column_stack([[1.0, *_FIRST_LEVELS], np.pad(gains, ((1, 0), (0, 0)))])
+    return Modulator(None, inputs, SWITCH_OUTPUTS, provenance, weights=weights)

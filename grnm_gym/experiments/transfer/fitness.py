@@ -12,7 +12,7 @@ from grnm_gym.experiments.result import Result
 from grnm_gym.experiments.transfer.trials import Trial
 from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
-from grnm_gym.grn.shelf import Candidate
+from grnm_gym.grn.interface import BaseModulator
 
 # Tuning each fresh task would cost more than the evolution. The best of these stands in for it.
 PORTFOLIO = (
@@ -41,7 +41,7 @@ def best_stretch(results: Sequence[Result], by_steps: bool) -> float:
 
 
 def losses_on(
-    trials: Sequence[Trial], candidates: Sequence[Candidate], pool: Workers
+    trials: Sequence[Trial], candidates: Sequence[BaseModulator], pool: Workers
 ) -> np.ndarray:
     """The (trials, candidates) losses."""
     ratios = pool.map(functools.partial(_regret_ratios, candidates), trials, compiled=True)
@@ -56,7 +56,7 @@ def loss(ratios: np.ndarray) -> np.ndarray:
     return np.minimum(ratios, _SOFTEN_AT) + _SOFTEN_AT * np.log(excess)
 
 
-def _regret_ratios(candidates: Sequence[Candidate], trial: Trial) -> np.ndarray:
+def _regret_ratios(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndarray:
     runner: Any = trial.runner()
     seeds = [trial.life_seed]
     results = [runner.lives(each, seeds) for each in (*PORTFOLIO, *candidates)]

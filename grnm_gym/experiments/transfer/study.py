@@ -29,7 +29,7 @@ from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS
-from grnm_gym.grneat.cmaes import CMAES
+from grnm_gym.optimizers.cmaes import CMAES
 
 # These three informed the choice of signals, though nothing was trained or chosen on them.
 PARTLY_SEEN = [

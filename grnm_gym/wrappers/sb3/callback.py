@@ -11,9 +11,9 @@ from stable_baselines3.common.callbacks import BaseCallback
 from grnm_gym import checks
 from grnm_gym.compiled.readings import INTERNAL, TD_ERROR
 from grnm_gym.grn.baselines import Decay, Fixed
-from grnm_gym.grn.regulation import Scaling
-from grnm_gym.grn.regulator import Regulator
-from grnm_gym.grn.shelf import ModulatorLike, resolve
+from grnm_gym.grn.driver import Driver
+from grnm_gym.grn.loading import ModulatorLike, resolve
+from grnm_gym.grn.response import Scaling
 from grnm_gym.grn.signals import SIGNALS, needs_of
 from grnm_gym.wrappers import binding, pace
 from grnm_gym.wrappers.sb3 import knobs, wiring
@@ -116,7 +116,7 @@ class NeuromodulationCallback(BaseCallback):
         self._pace = pace.Pace(update_rule(model))
         self._episodes = 0
         self.history = []
-        self._regulator: Regulator | None = None
+        self._regulator: Driver | None = None
         if not isinstance(self.modulator, Fixed | Decay):
             most = 1 / binding.NEUTRAL_ALPHA
             scalings = {
@@ -124,7 +124,7 @@ class NeuromodulationCallback(BaseCallback):
                 for output in self._outputs
                 if binding.needs_start(output, foreign=True) and not output.relative
             }
-            self._regulator = Regulator(self.modulator, model.n_envs, self._t_max, scalings)
+            self._regulator = Driver(self.modulator, model.n_envs, self._t_max, scalings)
         self._host = (model, model.n_envs)
 
     def _remaining(self) -> float:

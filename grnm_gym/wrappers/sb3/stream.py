@@ -11,7 +11,7 @@ from grnm_gym.wrappers.sb3 import probes
 
 
 class Stream:
-    """Reads each vector step as `Regulator.step_many` takes it.
+    """Reads each vector step as `Driver.step_many` takes it.
 
     Rewards are the env's own, whatever `VecNormalize` makes of them. TD errors are the
     learner's, one step late, and cost nothing unless they are asked for.

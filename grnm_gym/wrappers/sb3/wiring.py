@@ -10,8 +10,8 @@ import numpy as np
 
 from grnm_gym import checks
 from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.outputs import Output
-from grnm_gym.grn.shelf import Candidate, driven_by
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.sb3.knobs import LIMITS, RENAMED, Knob, knobs_of
 
@@ -29,9 +29,9 @@ class Wire(NamedTuple):
         return min(knob.high, output * knob.own(remaining)) if self.relative else output
 
 
-def outputs_of(modulator: Candidate) -> tuple[Output, ...]:
+def outputs_of(modulator: BaseModulator) -> tuple[Output, ...]:
     """Its outputs, after a check that each names a different one of SB3's hyperparameters."""
-    names = [RENAMED.get(name, name) for name in driven_by(modulator)]
+    names = [RENAMED.get(name, name) for name in modulator.driven]
     checks.distinct("outputs", names, len(LIMITS))
     for name in names:
         checks.one_of("hyperparameter", name, LIMITS)

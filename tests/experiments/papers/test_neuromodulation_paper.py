@@ -8,7 +8,7 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.experiments.papers import neuromodulation
 from grnm_gym.experiments.papers.neuromodulation import claims, experiments, published
-from grnm_gym.grn.shelf import resolve
+from grnm_gym.grn.loading import resolve
 
 TINY = experiments.Size(4, generations=2, runs=1, random_networks=3, budget=30, test_runs=4)
 SAMPLE = Path(__file__).parents[2] / "samples" / "study"

@@ -5,7 +5,7 @@ import grnm_gym as grnm
 from grnm_gym.cli import main
 from grnm_gym.experiments.sb3.evolve import FIRST_TAGS, live, modulator_from
 from grnm_gym.experiments.sb3.standin import ALGORITHMS, Miniature
-from grnm_gym.grn.regulator import Regulator
+from grnm_gym.grn.driver import Driver
 
 
 def score(problem, rate):
@@ -23,7 +23,7 @@ def test_each_miniature_learns_to_balance(algorithm, problem):
 
 
 def test_the_first_network_answers_a_tenfold_sensitivity_with_a_tenth_of_the_rate():
-    regulator = Regulator(modulator_from(list(FIRST_TAGS.values())))
+    regulator = Driver(modulator_from(list(FIRST_TAGS.values())))
     regulator.supply("clipped", 1)
     rates = []
     for sensitivity in (0.4, 0.6):
@@ -33,9 +33,9 @@ def test_the_first_network_answers_a_tenfold_sensitivity_with_a_tenth_of_the_rat
 
 
 def test_the_shipped_network_has_no_memory():
-    used, rng = Regulator(grnm.load("sb3")), np.random.default_rng(0)
+    used, rng = Driver(grnm.load("sb3")), np.random.default_rng(0)
     for _ in range(20):
-        fresh = Regulator(used.modulator)
+        fresh = Driver(used.modulator)
         for name, value in zip(used.supplied, [*rng.random(4), 0, 1, 0], strict=True):
             used.supply(name, value)
             fresh.supply(name, value)

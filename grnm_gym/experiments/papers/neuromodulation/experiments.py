@@ -11,19 +11,18 @@ from grnm_gym.experiments import tune
 from grnm_gym.experiments.compare import best_random_network
 from grnm_gym.experiments.comparison import Comparison
 from grnm_gym.experiments.evaluate import run_lives
-from grnm_gym.experiments.judge import Judge
+from grnm_gym.experiments.fitness import Fitness
 from grnm_gym.experiments.papers.neuromodulation import published as paper
 from grnm_gym.experiments.papers.study import Study
 from grnm_gym.experiments.runner import Runner
-from grnm_gym.experiments.search import search
+from grnm_gym.experiments.search_space import genome_space
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.task import Task
 from grnm_gym.grn.baselines import Fixed
+from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import PAPER_OUTPUTS
-from grnm_gym.grn.shelf import Candidate
 from grnm_gym.grn.signals import PAPER_SIGNALS
-from grnm_gym.grneat.presets import make_optimizer
 
 
 @dataclasses.dataclass(frozen=True)
@@ -86,7 +85,7 @@ def run_suite(study: Study, suite: str, problems: dict[str, paper.Problem]) -> S
             tuned = fixed(f"tuning on {name}", tune.best_fixed, runner, budget=size.budget)
         else:
             tuned = fixed(f"the grid on {name}", tune.best_on_grid, runner)
-        entries: dict[str, Candidate] = {
+        entries: dict[str, BaseModulator] = {
             paper.SPECIALIST: evolved(name),
             paper.FROM_MAZE: evolved(paper.MAZE),
             paper.GENERIC: evolved(paper.MAZE, paper.CAR),
@@ -106,18 +105,13 @@ def run_suite(study: Study, suite: str, problems: dict[str, paper.Problem]) -> S
 
 
 def _evolve(study: Study, step: str, runners: list[Runner]) -> Modulator:
-    size, shape = study.size, (len(PAPER_SIGNALS), len(PAPER_OUTPUTS) + 1)
-    optimizer = make_optimizer("paper", *shape, size.population, study.seed)
-    judge = Judge(optimizer, Modulator, runners, study.pool, size.runs, study.seed, size.shortcuts)
+    size, seed = study.size, study.seed
+    optimizer, express, _ = genome_space(
+        "paper", PAPER_SIGNALS, PAPER_OUTPUTS, size.population, seed
+    )
     for runner in runners:
         runner.prepare(Fixed())
-    return search(
-        optimizer,
-        judge,
-        generations=size.generations,
-        select=judge.select,
-        out=study.path(step),
-        resume=True,
-        publish=Modulator,
-        progress=not size.shortcuts,
+    fitness = Fitness(optimizer, express, runners, study.pool, size.runs, seed, size.shortcuts)
+    return fitness.evolve(
+        generations=size.generations, out=study.path(step), resume=True, progress=not size.shortcuts
     ).best

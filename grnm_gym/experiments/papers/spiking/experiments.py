@@ -14,6 +14,7 @@ from grnm_gym.agents.spiking.design import DesignLike, SpikingDesign
 from grnm_gym.experiments.papers.study import Study
 from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.experiments.spiking import reuptake
+from grnm_gym.experiments.spiking.evolve import Entrant, MeanFitness
 from grnm_gym.experiments.spiking.lives import Lives
 from grnm_gym.experiments.spiking.population import Habitat
 from grnm_gym.experiments.spiking.runs import (
@@ -171,7 +172,7 @@ def _judge_contest(contest: reuptake.Contest, seeds: np.ndarray, validation: np.
     places = reuptake.habitats()
 
     def fitness(design: SpikingDesign, lives: np.ndarray, driver: Any = None) -> np.ndarray:
-        return reuptake.mixed_fitness(places, design, lives, driver)
+        return MeanFitness(places).scores(Entrant(design, driver), lives)
 
     entrants: dict[str, tuple[SpikingDesign, Modulator | None]] = {"fixed": (contest.fixed, None)}
     if contest.driven is not None and contest.modulator is not None:

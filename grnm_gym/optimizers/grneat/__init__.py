@@ -1,0 +1,1 @@
+"""GRNEAT, which evolves genomes."""
