@@ -1,4 +1,4 @@
-"""A versioned name never changes: each shipped modulator answers a scripted life as it first did."""
+"""A versioned name never changes: each shipped modulator answers a scripted life as at first."""
 
 import json
 from pathlib import Path

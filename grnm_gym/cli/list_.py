@@ -35,7 +35,7 @@ def command(as_json: AsJson = False) -> None:
     print()
     print_table(
         ["modulator", "proteins", "drives"],
-        [(each["name"], each["proteins"], ", ".join(each["outputs"])) for each in modulators],  # type: ignore[arg-type]
+        [(each["name"], each["proteins"], ", ".join(each["outputs"])) for each in modulators],
     )
     print()
     print_table(["signal", "meaning"], signals.items())

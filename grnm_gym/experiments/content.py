@@ -134,9 +134,10 @@ def _fields(thing: Any) -> dict[str, Any] | str:
     if isinstance(reduced, str):
         return reduced
     _, arguments, state, items, pairs = (*reduced, None, None, None)[:5]
-    named = isinstance(state, dict) and all(isinstance(key, str) for key in state)
+    if not (isinstance(state, dict) and all(isinstance(key, str) for key in state)):
+        state = {"state": state}
     made = [arguments, list(items or ()), list(pairs or ())]
-    return {"class": type(thing), **(state if named else {"state": state}), "made from": made}
+    return {"class": type(thing), **state, "made from": made}
 
 
 def _file_or_text(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Evolving anything by the lives that it leads: the race in each generation, and the closing one."""
+"""Evolving anything by the lives that it leads, in a race for each generation and one to close."""
 
 from __future__ import annotations
 
@@ -105,7 +105,7 @@ class Fitness:
         return self.final_runs or self.runs * min(max(self.optimizer.generation // 3, fewest), most)
 
     def _winner_or_start(self, winner: Any) -> Any:
-        """The last round. It needs new seeds, since the winner was chosen for luck on the others."""
+        """The last round. It needs new seeds, since the others chose the winner's luck too."""
         spent = self.optimizer.generation * self.optimizer.population * min(self.runs, 3)
         lives = max(int(np.clip(spent // 2, *_DUEL_LIVES)), self._final_runs())
         seeds = run_seeds(self.seed, lives, "select", start=self._final_runs())

@@ -1,4 +1,4 @@
-"""Fitting a call of `evolve` to the run that it resumes, which an earlier version may have begun."""
+"""Fitting a call of `evolve` to the run that it resumes, even one from an earlier version."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ def recorded_version(name: str, out: PathLike) -> str:
     """The version of a shipped name that the run in `out` began from; or else the name itself."""
     checkpoint = read_checkpoint(out) if versions_of(name) else None
     try:
-        recorded = checkpoint and _start_of(checkpoint)
+        recorded = _start_of(checkpoint) if checkpoint else None
     except (LookupError, ValueError, TypeError):  # the resume itself says what is wrong
         return name
     return next((each for each in versions_of(name) if _alike(load(each), recorded)), name)

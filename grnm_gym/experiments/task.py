@@ -117,7 +117,7 @@ class Task:
         """What a Gymnasium id stands for, unless it is one of ours. A script may register anew."""
         if self._spec is None or self._spec.id in CATALOGUE:
             return None
-        creator = self._spec.entry_point
+        creator: Any = self._spec.entry_point
         creator = load_env_creator(creator) if isinstance(creator, str) else creator
         return {"entry_point": creator, "kwargs": self._spec.kwargs}
 

@@ -73,8 +73,8 @@ def test_luck_alone_seldom_unseats_a_start():
 
 def test_a_winner_may_neither_diverge_more_nor_lose_on_a_task():
     base = np.random.default_rng(0).normal(size=(3, 20))
-    assert clearly_better(base + [[1], [1e-3], [0]], base)
-    assert not clearly_better(base + [[1], [1], [-1]], base)
+    assert clearly_better(base + np.c_[[1, 1e-3, 0]], base)
+    assert not clearly_better(base + np.c_[[1, 1, -1]], base)
     ruined = np.where(np.arange(20) == 3, -np.inf, base + 9)
     assert not clearly_better(ruined, base) and clearly_better(base, ruined)
 
