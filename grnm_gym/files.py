@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import tempfile
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -18,18 +21,50 @@ T = TypeVar("T")
 
 
 def write_atomically(path: PathLike, content: bytes) -> None:
-    """Replace the file whole or not at all, even after a kill or on a full disk."""
+    """Replace the file whole or not at all, even after a kill or on a full disk.
+
+    Windows cannot replace a file that a reader holds. After a second, it is written in place.
+    """
     target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
+    draft = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:8]}.tmp")
+    with _blaming(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            for _ in range(20):
+                with contextlib.suppress(PermissionError):
+                    draft.replace(target)
+                    return
+                time.sleep(0.05)
+            target.write_bytes(content)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike, folder: bool = False) -> None:
+    """Raise now what writing this file, or into this folder, would raise later. Leaves nothing."""
+    target = Path(path).resolve()
+    with _blaming(path):
+        if not folder and target.is_dir():
+            raise IsADirectoryError(f"{path} is a folder, not a file")
+        places = [target, *target.parents] if folder else target.parents
+        nearest = next(place for place in places if place.exists())
+        with tempfile.TemporaryDirectory(dir=nearest) as trial:
+            Path(trial, target.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
+
+
+@contextlib.contextmanager
+def _blaming(path: PathLike) -> Iterator[None]:
+    """Name the user's path in an error, which would name a draft or nothing."""
     try:
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def read_text(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> str:

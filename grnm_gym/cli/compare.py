@@ -1,15 +1,16 @@
 """`grnm compare`."""
 
+import functools
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import grnm_gym
-from grnm_gym import checks
-from grnm_gym.cli.options import AsJson, Runs, Seed, Setup, TaskNames
+from grnm_gym import files
+from grnm_gym.cli.options import AsJson, Runs, Seed, Setup, TaskNames, split_names
 from grnm_gym.cli.output import note, print_json
-from grnm_gym.cli.tune import Budget, Parameters, split_names
+from grnm_gym.cli.tune import Budget, Parameters
 
 _MODULATOR_HELP = "A shipped name or a .json file; repeatable. [default: generic]"
 _BASELINES_HELP = "all, none, or some of tuned,decay,alpha-bound,random,untuned."
@@ -41,30 +42,25 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare modulators with tuned baselines, on the same unseen seeds."""
-    from grnm_gym.experiments.compare import line_up
+    from grnm_gym.experiments.compare import Later
     from grnm_gym.experiments.comparison import suffix_of
-    from grnm_gym.experiments.tune import as_budget
 
     for path in out or []:
         suffix_of(path)
+        files.check_writable(path)
     chosen, keywords = setup.tasks(tasks), {"seed": seed, **setup.keywords()}
-    sets: dict[str, Any] = {"all": "all", "none": []}
-    rivals = sets.get(baselines, split_names(baselines) or [])
     entries: Any = modulator
     if evolve is not None:
         entries = {name: grnm_gym.load(name) for name in modulator or []}
-        # A slip in these should not cost the evolution.
-        line_up([*entries, "evolved"], rivals, against)
-        checks.whole("runs", runs)
-        as_budget(budget)
-        entries["evolved"] = [
-            grnm_gym.evolve(task, generations=evolve, progress=True, **keywords).best
-            for task in chosen
-        ]
+
+        def evolved(task: Any) -> Any:
+            return grnm_gym.evolve(task, generations=evolve, progress=True, **keywords).best
+
+        entries["evolved"] = [Later(functools.partial(evolved, task)) for task in chosen]
     comparison = grnm_gym.compare(
         chosen,
         entries,
-        baselines=rivals,
+        baselines=[] if baselines == "none" else split_names(baselines, ["all"]),
         against=against,
         budget=budget,
         parameters=split_names(parameters),

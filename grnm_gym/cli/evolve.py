@@ -11,8 +11,16 @@ import numpy as np
 import typer
 
 import grnm_gym
-from grnm_gym import checks
-from grnm_gym.cli.options import AsJson, Seed, Setup, TaskNames, parse_pairs
+from grnm_gym.cli.options import (
+    AsJson,
+    Resume,
+    Seed,
+    Setup,
+    TaskNames,
+    out_folder,
+    parse_pairs,
+    split_names,
+)
 from grnm_gym.cli.output import mean_and_error, note, print_json, print_table
 
 _SCORES = ("evolved", "fixed", "gain")
@@ -30,7 +38,8 @@ def command(
         str | None, typer.Option(help="scale-free, paper, stream, or a,b,c. [default: by agent]")
     ] = None,
     outputs: Annotated[
-        str | None, typer.Option(help="default, paper, or some of alpha,gamma,lam,epsilon.")
+        str | None,
+        typer.Option(help="default, paper, receptor, or some of alpha,gamma,lam,epsilon."),
     ] = None,
     start: Annotated[str | None, typer.Option(help="A modulator to begin from.")] = None,
     optimizer: Annotated[
@@ -38,9 +47,9 @@ def command(
     ] = "default",
     racing: Annotated[bool, typer.Option(help="Give hopeless genomes fewer lives.")] = True,
     out: Annotated[
-        Path | None, typer.Option(help="The run's folder. By default a new one in runs/.")
+        Path | None, out_folder("The run's folder. By default a new one in runs/.")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    resume: Resume = False,
     test_runs: Annotated[
         int, typer.Option(help="Unseen lives for the closing comparison; 0 skips it.")
     ] = 200,
@@ -48,23 +57,21 @@ def command(
 ) -> None:
     """Evolve a modulator, and compare it with fixed parameters on unseen seeds."""
     from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.experiments.runner import Runner, check_result_size
     from grnm_gym.experiments.search import Interrupted
+    from grnm_gym.grn.outputs import OUTPUT_SETS
+    from grnm_gym.grn.signals import SIGNAL_SETS
 
-    checks.whole("--test-runs", test_runs, 0, checks.MAX_RESULT_EPISODES)
     if resume and out is None:
         raise ValueError("--resume needs the run's folder, as --out")
     chosen, keywords = setup.tasks(tasks), setup.keywords()
-    lived = {key: value for key, value in keywords.items() if key not in _POOL}
-    for task in chosen:  # now, and not after the search
-        check_result_size(test_runs, getattr(Runner(task, **lived).task, "episodes", 1))
+    setup.check_test_runs(chosen, test_runs)
     folder = out or _new_folder(tasks[0] if tasks else "run")
     recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}
     recipe |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
     recipe |= {"optimizer": optimizer, "racing": racing}
     again = _spell_command(tasks or [], recipe | dataclasses.asdict(setup))
-    recipe["signals"] = _names(signals, ("scale-free", "paper", "stream"))
-    recipe["outputs"] = _names(outputs, ("default", "paper"))
+    recipe["signals"] = split_names(signals, SIGNAL_SETS)
+    recipe["outputs"] = split_names(outputs, OUTPUT_SETS)
     if "=" in optimizer:
         recipe["optimizer"] = parse_pairs("--optimizer", optimizer.split(","))
     try:
@@ -115,10 +122,6 @@ def _test(
 def _row(test: dict[str, Any]) -> list[str]:
     fixed = ", ".join(f"{name} {value:g}" for name, value in test["parameters"].items())
     return [test["task"], *(mean_and_error(test[name]) for name in _SCORES), fixed or "the agent's"]
-
-
-def _names(text: str | None, sets: tuple[str, ...]) -> str | list[str] | None:
-    return text if text is None or text in sets else [name.strip() for name in text.split(",")]
 
 
 def _new_folder(task: str) -> Path:

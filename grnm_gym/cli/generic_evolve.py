@@ -5,18 +5,18 @@ from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import Seed
+from grnm_gym.cli.options import Resume, Scheduler, Seed, Workers, out_folder
 
 
 def command(
     name: Annotated[str, typer.Argument(metavar="generic|blackbox", help="Which to make.")],
-    out: Annotated[Path, typer.Option(help="A folder for the checkpoint, log and best.json.")],
+    out: Annotated[Path, out_folder("A folder for the checkpoint, log and best.json.")],
     generations: Annotated[int | None, typer.Option(help="[default: as shipped]")] = None,
     population: Annotated[int, typer.Option(help="Genomes in a generation; even.")] = 64,
     seed: Seed = 0,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
-    workers: Annotated[int | None, typer.Option(help="Threads. [default: one a core]")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    resume: Resume = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Evolve "generic" or "blackbox" again, on generated tasks."""
     from grnm_gym.experiments.run_folder import BEST

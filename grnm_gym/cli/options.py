@@ -3,13 +3,16 @@
 A command that runs lives takes a parameter `setup: Setup`, which stands for all of its fields.
 """
 
+import ast
+import contextlib
 import dataclasses
 import functools
 import importlib
 import inspect
 import json
+import re
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -17,14 +20,28 @@ import gymnasium as gym
 import typer
 
 import grnm_gym
-from grnm_gym import checks
+from grnm_gym import checks, files
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 Runs = Annotated[int, typer.Option(help="Lives to score, each on its own seed.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")]
+Workers = Annotated[int | None, typer.Option(help="Threads or processes. [default: one a core]")]
+Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler.", metavar="ADDRESS")]
 _TASK_HELP = "A Gymnasium id, or module:function that returns an env."
 TaskName = Annotated[str | None, typer.Argument(metavar="TASK", help=_TASK_HELP)]
 TaskNames = Annotated[list[str] | None, typer.Argument(metavar="TASK...", help=_TASK_HELP)]
+
+
+def out_folder(text: str) -> Any:
+    """An option for a folder to write in, which is checked before the command starts."""
+
+    def checked(path: Path | None) -> Path | None:
+        if path is not None:
+            files.check_writable(path, folder=True)
+        return path
+
+    return typer.Option(help=text, callback=checked)
 
 
 def _option(text: str, *flags: str, metavar: str | None = None) -> Any:
@@ -59,8 +76,8 @@ class Setup:
     agent_arg: Annotated[
         list[str] | None, _option("Any other agent setting; repeatable.", metavar="NAME=VALUE")
     ] = None
-    workers: Annotated[int | None, _option("Threads or processes. [default: one a core]")] = None
-    scheduler: Annotated[str | None, _option("A Dask scheduler.", metavar="ADDRESS")] = None
+    workers: Workers = None
+    scheduler: Scheduler = None
 
     def task(self, name: str | None) -> Any:
         """Return the `Task` that a command-line name stands for. With `--run` there is none."""
@@ -97,6 +114,15 @@ class Setup:
             keywords["run"] = load_function(self.run)
         return keywords
 
+    def check_test_runs(self, tasks: list[Any], runs: int) -> None:
+        """Refuse now, and not after a search, a closing test that could not run."""
+        from grnm_gym.experiments.runner import Runner, check_result_size
+
+        checks.whole("--test-runs", runs, 0)
+        lived = dataclasses.replace(self, workers=None, scheduler=None).keywords()
+        for task in tasks:
+            check_result_size(runs, getattr(Runner(task, **lived).task, "episodes", 1))
+
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
 
@@ -122,7 +148,7 @@ def expand_setup(command: Callable[..., None]) -> Callable[..., None]:
 
 
 def parse_pairs(flag: str, pairs: list[str]) -> dict[str, Any]:
-    """Read NAME=VALUE words. A value is JSON if it parses as such, or True or False, else text."""
+    """Read NAME=VALUE words. A value is JSON, or else a Python literal, or else text."""
     values: dict[str, Any] = {}
     for pair in pairs:
         name, equals, text = pair.partition("=")
@@ -130,11 +156,23 @@ def parse_pairs(flag: str, pairs: list[str]) -> dict[str, Any]:
             raise ValueError(f"{flag} takes NAME=VALUE, not {pair!r}")
         if name in values:
             raise ValueError(f"{flag} {name} is given twice")
-        try:
-            values[name] = json.loads({"True": "true", "False": "false"}.get(text, text))
-        except json.JSONDecodeError:
-            values[name] = text
+        values[name] = _value(text)
     return values
+
+
+def _value(text: str) -> Any:
+    with contextlib.suppress(ValueError, RecursionError):
+        return json.loads(text)
+    # Not all that Python would read: a maze's row of dots is no Ellipsis.
+    if re.fullmatch(r"True|False|None|[-+]?\d*\.\d*\d|\s*[\[({'].*", text, re.DOTALL):
+        with contextlib.suppress(ValueError, SyntaxError, TypeError):
+            return ast.literal_eval(text)
+    return text
+
+
+def split_names(text: str | None, sets: Container[str] = ()) -> Any:
+    """Read a,b,c as a list. The name of one of the `sets` stays as it is."""
+    return text if text is None or text in sets else [name.strip() for name in text.split(",")]
 
 
 def load_function(reference: str) -> Callable[..., Any]:

@@ -19,7 +19,7 @@ import msgspec
 import numpy as np
 import typer
 
-from grnm_gym.checks import AgentAttributeError
+from grnm_gym.checks import AgentAttributeError, DivergenceError
 from grnm_gym.files import as_json
 
 _USER_ERRORS = (
@@ -28,6 +28,7 @@ _USER_ERRORS = (
     OSError,
     ImportError,
     AgentAttributeError,
+    DivergenceError,
     gym.error.Error,
     typer.TyperException,
 )
@@ -42,7 +43,7 @@ _LIBRARIES = (
 def use_utf8() -> None:
     """Write results as UTF-8. On Windows a pipe's usual encoding has no Greek letters."""
     if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8", errors="replace")
+        sys.stdout.reconfigure(encoding="utf-8", errors="replace", line_buffering=True)
 
 
 def print_json(document: Any) -> None:
@@ -97,6 +98,9 @@ def logging_to_stderr() -> Iterator[None]:
     """Show the package's INFO records, and warnings, as plain lines."""
     logger, handler = logging.getLogger("grnm_gym"), _Notes()
     level = logger.level
+    # Dask logs pages of tracebacks for a lost scheduler, which our error says in one line.
+    dask = logging.getLogger("distributed.client")
+    dask.disabled = True
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     try:
@@ -106,6 +110,7 @@ def logging_to_stderr() -> Iterator[None]:
     finally:
         logger.removeHandler(handler)
         logger.setLevel(level)
+        dask.disabled = False
 
 
 def is_user_error(error: Exception) -> bool:

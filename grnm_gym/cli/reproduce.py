@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import grnm_gym
-from grnm_gym.cli.options import AsJson, Seed
+from grnm_gym.cli.options import AsJson, Resume, Scheduler, Seed, Workers, out_folder
 from grnm_gym.cli.output import note, print_table
 from grnm_gym.experiments.papers import PAPERS
 
@@ -16,11 +16,11 @@ def command(
     mode: Annotated[str, typer.Option(help="quick, medium, or full (the paper's size).")] = "quick",
     seed: Seed = 0,
     out: Annotated[
-        Path | None, typer.Option(help="The study's folder. [default: runs/PAPER-MODE]")
+        Path | None, out_folder("The study's folder. [default: runs/PAPER-MODE]")
     ] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the study.")] = False,
-    workers: Annotated[int | None, typer.Option(help="[default: one a core]")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    resume: Resume = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Redo a paper's experiments, and write a report with a verdict on each of its claims."""

@@ -5,15 +5,15 @@ from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import AsJson
+from grnm_gym.cli.options import AsJson, Workers, out_folder
 from grnm_gym.cli.output import print_json
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="Keeps each run, so the same command resumes.")],
+    out: Annotated[Path, out_folder("Keeps each run, so the same command resumes.")],
     modulator: Annotated[str, typer.Option(help="A shipped name or a .json path.")] = "sb3",
     seeds: Annotated[list[int] | None, typer.Argument(help="[default: 0 to 9]")] = None,
-    workers: Annotated[int | None, typer.Option(help="Processes. [default: one a core]")] = None,
+    workers: Workers = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare a modulator with fixed learning rates, in real Stable-Baselines3 runs."""

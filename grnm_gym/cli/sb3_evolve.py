@@ -5,17 +5,17 @@ from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import Seed
+from grnm_gym.cli.options import Resume, Seed, Workers, out_folder
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="A folder for the checkpoint, log and best.json.")],
+    out: Annotated[Path, out_folder("A folder for the checkpoint, log and best.json.")],
     generations: Annotated[int, typer.Option(help="Generations in all.")] = 20,
     population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 20,
     problems: Annotated[int, typer.Option(help="Random problems that judge a generation.")] = 24,
     seed: Seed = 0,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
-    workers: Annotated[int | None, typer.Option(help="Threads. [default: one a core]")] = None,
+    resume: Resume = False,
+    workers: Workers = None,
 ) -> None:
     """Evolve the default modulator for Stable-Baselines3 again."""
     from grnm_gym.experiments.run_folder import BEST

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import grnm_gym
-from grnm_gym import checks
+from grnm_gym import checks, files
 from grnm_gym.cli.options import Setup, TaskName
 from grnm_gym.cli.output import note
 
@@ -28,6 +28,7 @@ def command(
     if out is None:
         out = next(path for n in range(1, 10**6) if not (path := Path(f"show-{n}.png")).exists())
     checks.one_of("file type", out.suffix.lower(), PICTURE_SUFFIXES)
+    files.check_writable(out)
     keywords = setup.keywords()
     for name in keywords.keys() & {"run", "workers", "scheduler"}:
         raise ValueError(f"--{name} has no effect on show, which steps through one life itself")

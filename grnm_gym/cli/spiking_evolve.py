@@ -6,13 +6,13 @@ from typing import Annotated
 import typer
 
 import grnm_gym
-from grnm_gym.cli.options import AsJson, Seed, parse_pairs
+from grnm_gym.cli.options import AsJson, Resume, Scheduler, Seed, Workers, out_folder, parse_pairs
 from grnm_gym.cli.output import note
 from grnm_gym.cli.spiking_evaluate import Body, Design, EnvArgs, Turns, print_lives
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="The run's folder.")],
+    out: Annotated[Path, out_folder("The run's folder.")],
     task: Body = "grnm/Homeostasis-v0",
     architecture: Design = "exploit",
     generations: Annotated[int, typer.Option(help="In all; a resume may raise it.")] = 120,
@@ -21,9 +21,9 @@ def command(
     seed: Seed = 0,
     turns: Turns = None,
     env_arg: EnvArgs = None,
-    workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Evolve a spiking network's parameters, and test the winner on 450 fresh agents."""

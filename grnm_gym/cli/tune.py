@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 import grnm_gym
-from grnm_gym import checks
-from grnm_gym.cli.options import AsJson, Seed, Setup, TaskName
+from grnm_gym.cli.options import AsJson, Seed, Setup, TaskName, split_names
 from grnm_gym.cli.output import print_json, print_table
 
 Budget = Annotated[
@@ -35,10 +34,10 @@ def command(
     from grnm_gym.experiments import statistics
     from grnm_gym.experiments.comparison import describe_baseline
 
-    checks.whole("--test-runs", test_runs, 0, checks.MAX_RESULT_EPISODES)
     if decay and method != "race":
         raise ValueError("a decay schedule is tuned only by --method race")
     chosen, keywords = setup.task(task), {"seed": seed, **setup.keywords()}
+    setup.check_test_runs([chosen], test_runs)
     search = {"budget": budget, "parameters": split_names(parameters), **keywords}
     best: grnm_gym.Fixed | grnm_gym.Decay
     if decay:
@@ -55,8 +54,3 @@ def command(
         print_table(header, [[describe_baseline(best), score]])
     else:
         print(describe_baseline(best))
-
-
-def split_names(text: str | None) -> list[str] | None:
-    """Read a,b,c."""
-    return None if text is None else [name.strip() for name in text.split(",")]

@@ -10,15 +10,17 @@ import contextlib
 import functools
 import hashlib
 import logging
+import pickle
 import threading
 import types
+import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 import numba
 import numpy as np
-from numba.core import cgutils, event
+from numba.core import caching, cgutils, registry, serialize
 from numba.extending import intrinsic, register_jitable
 
 # One element of a structured array. Compiled code reads its fields as attributes.
@@ -66,16 +68,22 @@ def kernel(
     key = (function.__code__, variant, _kind_of(arguments))
     with _lock:
         if key not in _kernels:
+            if numba.config.DISABLE_JIT:
+                raise ValueError("grnm-gym cannot run without compiling; unset NUMBA_DISABLE_JIT")
             signature = tuple(map(numba.typeof, arguments))
-            identity = (_fingerprint(), variant, signature, numba.config.BOUNDSCHECK)
+            # Under one name, two processors that compile at once could swap their files.
+            processor = registry.cpu_target.target_context.codegen().magic_tuple()
+            build = (processor, numba.__version__, numba.config.BOUNDSCHECK)
+            identity = (_fingerprint(), variant, signature, build)
             dispatcher = numba.njit(
                 _renamed(function, repr(identity)), nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS
             )
             if cache:
-                with contextlib.suppress(RuntimeError):  # there is no writable cache folder
-                    dispatcher.enable_caching()
-            with event.install_listener("numba:compile", _Announcer(function)):
-                _kernels[key] = dispatcher.compile(signature)
+                with contextlib.suppress(RuntimeError, OSError):  # no writable cache folder
+                    dispatcher._cache = _Cache(dispatcher.py_func)
+            if not isinstance(dispatcher._cache, _Cache):
+                _announce(function)
+            _kernels[key] = dispatcher.compile(signature)
         return _kernels[key]
 
 
@@ -157,15 +165,29 @@ def _fingerprint() -> str:
 _fingerprint()
 
 
-class _Announcer(event.Listener):
-    """Logs the start of a real compilation. Loading from the cache raises no such event."""
+class _Cache(caching.FunctionCache):
+    """Numba's cache, with a checksum. What is damaged is compiled again, and saved if it can be."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
-        self._pending = [function.__name__.strip("_").replace("_", " ")]
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        context.refresh()
+        try:
+            entry = self._cache_file.load(self._index_key(signature, context.codegen()))
+            if entry is not None and zlib.crc32(entry[1]) == entry[0]:
+                return self._impl.rebuild(context, pickle.loads(entry[1]))
+        except Exception:  # a damaged file can raise anything
+            with contextlib.suppress(OSError):
+                self.flush()
+        _announce(self._py_func)
+        return None
 
-    def on_start(self, _: event.Event) -> None:
-        if self._pending:
-            _log.info("Compiling '%s' for its first use; this takes seconds.", self._pending.pop())
+    def save_overload(self, signature: Any, result: Any) -> None:
+        if self._impl.check_cachable(result):
+            key = self._index_key(signature, result.codegen)
+            content = serialize.dumps(self._impl.reduce(result))
+            with contextlib.suppress(Exception):  # a full disk, or an index that cannot be mended
+                self._cache_file.save(key, (zlib.crc32(content), content))
 
-    def on_end(self, _: event.Event) -> None:
-        pass
+
+def _announce(function: Callable[..., Any]) -> None:
+    name = function.__name__.strip("_").replace("_", " ")
+    _log.info("Compiling '%s' for its first use; this takes seconds.", name)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import dataclasses
 import logging
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
 
@@ -33,6 +33,13 @@ GREEDY_EPISODES = 5
 Entries = ModulatorLike | Sequence[ModulatorLike] | Mapping[str, Any]
 
 _log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Later:
+    """An entry that is costly to make, and so is made only once all else has been checked."""
+
+    make: Callable[[], Modulator]
 
 
 def compare(
@@ -88,8 +95,11 @@ def compare(
     if modulators is None:
         modulators = usual_modulator(runners[0])
     entries = _entries(modulators, len(runners))
-    baselines, against = line_up(list(entries), baselines, against, is_ours(runners[0]))
+    baselines = _baselines(baselines, is_ours(runners[0]))
     labels = [*entries, *baselines]
+    checks.distinct("entries", labels, checks.MAX_ENTRIES)
+    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
+    against = checks.one_of("entry", usual if against is None else against, labels)
     if greedy_episodes is None:
         greedy_episodes = 0 if run else GREEDY_EPISODES
     checks.whole("greedy_episodes", greedy_episodes, 0, 0 if run else None)
@@ -99,7 +109,7 @@ def compare(
     known = _already_tuned(tuned, names, baselines)
     if (budget is not None or parameters is not None) and set(baselines) <= {"untuned"}:
         raise ValueError("budget and parameters have no effect without a baseline to tune")
-    parameters = parameters if isinstance(parameters, str | None) else list(parameters)
+    parameters = tune.as_parameters(parameters)
 
     seeds, comparison = run_seeds(seed, runs, "evaluate"), Comparison({}, {}, {}, against)
     comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
@@ -122,17 +132,6 @@ def compare(
                 result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
                 comparison.results[name][label] = result
     return comparison
-
-
-def line_up(
-    entries: list[str], baselines: str | Iterable[str], against: str | None, ours: bool = True
-) -> tuple[list[str], str]:
-    """Check the names. Returns those of the baselines, and of what gains are measured from."""
-    baselines = _baselines(baselines, ours)
-    labels = [*entries, *baselines]
-    checks.distinct("entries", labels, checks.MAX_ENTRIES)
-    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
-    return baselines, checks.one_of("entry", usual if against is None else against, labels)
 
 
 def best_random_network(
@@ -161,7 +160,7 @@ class _Field:
 
     pool: Workers
     runner: Runner
-    given: dict[str, Candidate]
+    given: dict[str, Any]
     seed: int
     budget: int | None
     parameters: Any
@@ -170,7 +169,10 @@ class _Field:
     def check(self, baselines: list[str]) -> None:
         tune.as_budget(self.budget)
         for candidate in self.given.values():
-            self.runner.prepare(candidate)
+            if not isinstance(candidate, Later):
+                self.runner.prepare(candidate)
+        if self.parameters is not None:
+            tune.ranges_of(self.runner, self.parameters)
         if self.tuned is not None:
             self._tunable().prepare(self.tuned)
         attributes = self.runner.wrapper_settings.get("attributes")
@@ -183,6 +185,8 @@ class _Field:
             )
 
     def entrant(self, label: str) -> tuple[Runner, Candidate]:
+        if isinstance(self.given.get(label), Later):
+            self.given[label] = self.given[label].make()
         if label in self.given or label == "untuned":
             return self.runner, self.given.get(label, Fixed())
         if label == "random":
@@ -197,7 +201,7 @@ class _Field:
         return runner, tune.best_decay(self.pool, runner, self.tuned, *search, parameters)
 
     def _networks(self) -> list[Any]:
-        return [each for each in self.given.values() if not isinstance(each, Fixed | Decay)]
+        return [each for each in self.given.values() if not isinstance(each, Fixed | Decay | Later)]
 
     def _moved(self) -> set[str]:
         return {name for network in self._networks() for name in driven_by(network)}
@@ -217,8 +221,7 @@ class _Field:
 
     def _alpha_bound(self) -> tuple[Runner, Fixed]:
         runner = self._tunable("alpha", alpha_bound=True)
-        wanted = [self.parameters] if isinstance(self.parameters, str) else self.parameters
-        parameters = wanted or open_parameters(runner)
+        parameters = self.parameters or open_parameters(runner)
         if not (others := [each for each in parameters if getattr(each, "name", each) != "alpha"]):
             return runner, Fixed()
         return runner, tune.best_fixed(self.pool, runner, self.seed, self.budget, others)
@@ -233,7 +236,7 @@ class _Field:
         return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
 
 
-def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
+def _entries(modulators: Any, tasks: int) -> dict[str, list[Any]]:
     """Each label's candidate on each task."""
     if not isinstance(modulators, Mapping) or {"format", "version"} <= modulators.keys():
         listed = modulators if isinstance(modulators, list | tuple) else [modulators]
@@ -249,7 +252,7 @@ def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
         each = given if isinstance(given, list | tuple) else [given] * tasks
         if len(each) != tasks:
             raise ValueError(f"{label} has {len(each)} modulators for {tasks} tasks")
-        entries[label] = [resolve(modulator) for modulator in each]
+        entries[label] = [one if isinstance(one, Later) else resolve(one) for one in each]
     return entries
 
 

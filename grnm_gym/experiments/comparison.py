@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -105,9 +104,17 @@ class Comparison:
         """One entry's statistics."""
         checks.one_of("entry", entry, self.results[checks.one_of("task", task, self.results)])
         checks.one_of("phase", phase, self._phases)
-        if (task, entry, phase) not in self._summaries:
-            self._summaries[task, entry, phase] = self._summarise(task, entry, phase)
-        return self._summaries[task, entry, phase]
+        field = "scores" if phase == "learning" else "greedy_scores"
+        scores, theirs = (getattr(self.results[task][e], field) for e in (entry, self.against))
+        found = {"mean": statistics.mean(scores), "iqm": statistics.interquartile_mean(scores)}
+        if entry != self.against:
+            found["gain"] = statistics.difference(scores, theirs)
+            found["chance"] = statistics.chance_of_improvement(scores, theirs)
+            best = getattr(self.tasks[task], "best", None)
+            if best is not None and phase == "learning":
+                found["regret_ratio"] = statistics.regret_ratio(scores, theirs, best)
+        diverged = self.results[task][entry].diverged
+        return Summary(task, entry, phase, len(scores), diverged, float(scores.min()), **found)
 
     def rows(self) -> list[dict[str, Any]]:
         """Every summary as a flat dict, ready for `pandas.DataFrame`."""
@@ -154,7 +161,9 @@ class Comparison:
         runs = self._all("learning")[0].runs
         tables = {f"Learning: {runs:,} lives on unseen seeds, with 95% intervals": self.table()}
         if "greedy" in self._phases:
-            tables["The greedy policy after learning"] = self.table("greedy")
+            own = any(callable(getattr(task, "score", None)) for task in self.tasks.values())
+            unit = " (mean return, in place of a score function)" if own else ""
+            tables[f"The greedy policy after learning{unit}"] = self.table("greedy")
         rated = sum(getattr(task, "best", None) is not None for task in self.tasks.values())
         if rated > 1 and (means := self.mean_regret_ratios()):
             rows = [[label, _cell(ratio, ".3f")] for label, ratio in means.items()]
@@ -216,10 +225,6 @@ class Comparison:
     def _repr_html_(self) -> str:
         return "\n".join(f"<h4>{title}</h4>{each.html()}" for title, each in self.tables().items())
 
-    @cached_property
-    def _summaries(self) -> dict[tuple[str, str, str], Summary]:
-        return {}
-
     @property
     def _phases(self) -> tuple[str, ...]:
         tested = next(iter(self.results.values()))[self.against].greedy_scores is not None
@@ -228,19 +233,6 @@ class Comparison:
     def _all(self, phase: str) -> list[Summary]:
         results = self.results.items()
         return [self.summary(task, label, phase) for task, each in results for label in each]
-
-    def _summarise(self, task: str, entry: str, phase: str) -> Summary:
-        field = "scores" if phase == "learning" else "greedy_scores"
-        scores, theirs = (getattr(self.results[task][e], field) for e in (entry, self.against))
-        found = {"mean": statistics.mean(scores), "iqm": statistics.interquartile_mean(scores)}
-        if entry != self.against:
-            found["gain"] = statistics.difference(scores, theirs)
-            found["chance"] = statistics.chance_of_improvement(scores, theirs)
-            best = getattr(self.tasks[task], "best", None)
-            if best is not None and phase == "learning":
-                found["regret_ratio"] = statistics.regret_ratio(scores, theirs, best)
-        diverged = self.results[task][entry].diverged
-        return Summary(task, entry, phase, len(scores), diverged, float(scores.min()), **found)
 
     def _text(self, suffix: str) -> str:
         if suffix == ".csv":

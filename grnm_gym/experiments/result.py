@@ -23,6 +23,7 @@ class Result:
         returns: (runs, episodes) NaN from the episode in which a learner diverged.
         lengths: (runs, episodes) Steps in each episode.
         greedy_scores: (runs,) The score of the greedy policy after learning, if it was tested.
+            Where the task's score is a function, which expects a whole life, the mean return.
     """
 
     task: str

@@ -153,7 +153,10 @@ class Runner:
         both = self._episodes(self.task, candidate, seeds, greedy_episodes)
         learning = [array[:, : self.task.episodes] for array in both]
         tests = [array[:, self.task.episodes :] for array in both]
-        greedy = self.task.scores(*tests) if greedy_episodes else None
+        # A user's score is written for a whole life, so the test gets the mean return.
+        plain = dataclasses.replace(self.task, score="return")
+        judge = plain if callable(self.task.score) else self.task
+        greedy = judge.scores(*tests) if greedy_episodes else None
         scores = self.task.scores(*learning)
         return Result(self.name, label, seeds, scores, learning[0], learning[1], greedy)
 

@@ -1,27 +1,28 @@
-"""Summaries of scores, with 95% bootstrap intervals. Higher scores are better.
+"""Summaries of scores, with 95% intervals that hold from two lives up. Higher scores are better.
 
-Two arrays of scores are paired: they come from the same seeds, in the same order, and are
-resampled together. A diverged life's score of -inf stays in, so a mean may be -inf.
+Two arrays of scores are paired: they come from the same seeds, in the same order. A diverged
+life's score of -inf stays in, so a mean may be -inf.
+
+To first order, each statistic errs by the mean of one number per life, that life's influence.
+Its interval is Student's for that mean. A bootstrap cannot reach past the scores it was given,
+and is far too narrow for few lives.
 """
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, stdtrit
+from scipy.special import stdtrit
 
 from grnm_gym import checks
 
 CONFIDENCE = 0.95
-RESAMPLES = 2000
-_PICKS_AT_ONCE = 2**20
-
-# From rows of indices of lives to one value per row.
-_Statistic = Callable[[np.ndarray], np.ndarray]
+# Fewer lives than this may all tie, or diverge on one side alone, by chance.
+_BEYOND_CHANCE = 4
 
 
 class Estimate(NamedTuple):
@@ -41,46 +42,51 @@ class Estimate(NamedTuple):
 
 def mean(scores: ArrayLike) -> Estimate:
     """The mean score."""
-    (values,) = _paired(scores)
-    return _estimate(lambda picks: values[picks].mean(axis=1), len(values))
+    return _mean(*_paired(scores))
 
 
 def interquartile_mean(scores: ArrayLike) -> Estimate:
     """The mean of the middle half, which a few freak lives cannot move (Agarwal et al., 2021)."""
-    (values,) = _paired(scores)
-    middle = slice(len(values) // 4, len(values) - len(values) // 4)
-    return _estimate(lambda picks: np.sort(values[picks])[:, middle].mean(axis=1), len(values))
+    values = np.sort(_paired(scores)[0])
+    middle = values[len(values) // 4 : len(values) - len(values) // 4]
+    # Yuen's variance, from scores that are clipped to the middle half.
+    scale = math.sqrt(math.perm(len(values), 2) / max(math.perm(len(middle), 2), 1))
+    return _estimate(middle.mean(), scale * values.clip(middle[0], middle[-1]), len(middle))
 
 
+@np.errstate(invalid="ignore")
 def difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     """How much higher the mean score is than the baseline's."""
-    ours, theirs = _paired(scores, baseline)
-    return _estimate(lambda picks: ours[picks].mean(1) - theirs[picks].mean(1), len(ours))
+    return _mean(np.subtract(*_paired(scores, baseline)))
 
 
+@np.errstate(invalid="ignore")
 def worst_tenth_difference(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     """How much higher the mean of the worst tenth is than the baseline's.
 
-    Unlike the minimum, that mean does not sink as lives are added.
+    Unlike the minimum, that mean does not sink as lives are added. Ten lives do not bound it.
     """
-    ours, theirs = _paired(scores, baseline)
-    return _estimate(
-        lambda picks: _worst_tenth(ours[picks]) - _worst_tenth(theirs[picks]), len(ours)
-    )
+    both = np.array(_paired(scores, baseline))
+    runs, ranked = both.shape[1], np.sort(both)
+    tenth = math.ceil(runs / 10)
+    influence = np.minimum(both, ranked[:, [min(tenth, runs - 1)]]) * runs / tenth
+    return _estimate(np.subtract(*ranked[:, :tenth].mean(axis=1)), np.subtract(*influence), tenth)
 
 
 def chance_of_improvement(scores: ArrayLike, baseline: ArrayLike) -> Estimate:
     """The chance that a random life beats a random one of the baseline's. A tie counts half."""
     ours, theirs = _paired(scores, baseline)
-    runs, order = len(ours), np.argsort(theirs)
-    below, up_to = (theirs[order].searchsorted(ours, side) for side in ("left", "right"))
-
-    def chance(picks: np.ndarray) -> np.ndarray:
-        copies = np.array([np.bincount(row, minlength=runs) for row in picks])
-        lowest = np.pad(copies[:, order].cumsum(axis=1), ((0, 0), (1, 0)))
-        return (copies * (lowest[:, below] + lowest[:, up_to])).sum(axis=1) / (2 * runs**2)
-
-    return _estimate(chance, runs)
+    wins, losses = _share_beaten(ours, theirs), _share_beaten(theirs, ours)
+    runs, chance = len(ours), float(wins.mean())
+    if runs == 1:
+        return Estimate(chance, math.nan, math.nan)
+    # Wilson's interval, for as many coin tosses as would vary so much, keeps its width at 0 and 1.
+    variance = np.var(wins - losses, ddof=1) / runs
+    tosses = chance * (1 - chance) / variance if variance > 1e-24 else runs
+    pull = _student(runs) ** 2 / tosses
+    reach = math.sqrt(pull * chance * (1 - chance) + pull**2 / 4)
+    ends = (chance + pull / 2 + np.array([-reach, reach])) / (1 + pull)
+    return Estimate(chance, *ends.clip([0, chance], [chance, 1]).tolist())
 
 
 def regret_ratio(scores: ArrayLike, baseline: ArrayLike, best: float) -> Estimate:
@@ -91,33 +97,28 @@ def regret_ratio(scores: ArrayLike, baseline: ArrayLike, best: float) -> Estimat
     return mean_regret_ratio([scores], [baseline], [best])
 
 
+@np.errstate(invalid="ignore", over="ignore")
 def mean_regret_ratio(
     scores: Sequence[ArrayLike], baselines: Sequence[ArrayLike], bests: Sequence[float]
 ) -> Estimate:
     """The geometric mean of the regret ratios on several tasks, given one item per task.
 
-    Lives are resampled within each task, so the interval speaks of these tasks, not of new ones.
+    The interval speaks of these tasks, not of new ones.
     """
     checks.whole("the number of tasks", len(scores))
-    pairs = [_paired(*pair) for pair in zip(scores, baselines, strict=True)]
-    logs = [
-        _resample(_log_regret_ratio(ours, theirs, checks.real("best", best)), len(ours), task)
-        for task, ((ours, theirs), best) in enumerate(zip(pairs, bests, strict=True))
-    ]
-    with np.errstate(invalid="ignore"):
-        return _interval(np.exp(np.mean(logs, axis=0)), min(len(ours) for ours, _ in pairs))
-
-
-def _log_regret_ratio(ours: np.ndarray, theirs: np.ndarray, best: float) -> _Statistic:
-    def statistic(picks: np.ndarray) -> np.ndarray:
-        regrets = np.array([best - ours[picks].mean(axis=1), best - theirs[picks].mean(axis=1)])
-        return np.subtract(*np.log(np.where(regrets > 0, regrets, np.nan)))
-
-    return statistic
-
-
-def _worst_tenth(rows: np.ndarray) -> np.ndarray:
-    return np.sort(rows)[:, : math.ceil(rows.shape[1] / 10)].mean(axis=1)
+    log_ratio = 0.0
+    # Tasks with as many lives may share their seeds, and so their luck.
+    influences: dict[int, np.ndarray] = {}
+    for ours, theirs, best in zip(scores, baselines, bests, strict=True):
+        regrets = checks.real("best", best) - np.array(_paired(ours, theirs))
+        runs, means = regrets.shape[1], regrets.mean(axis=1)
+        means[means <= 0] = np.nan
+        log_ratio += np.subtract(*np.log(means))
+        influences[runs] = influences.get(runs, 0) + np.subtract(*regrets / means[:, None])
+    reaches = [_estimate(0, each, runs)[1:] for runs, each in influences.items()]
+    below, above = np.linalg.norm(reaches, axis=0)
+    logs = log_ratio + np.array([0, -below, above])
+    return Estimate(*np.exp(logs / len(scores)).tolist())
 
 
 def _paired(*samples: ArrayLike) -> list[np.ndarray]:
@@ -130,28 +131,42 @@ def _paired(*samples: ArrayLike) -> list[np.ndarray]:
     return arrays
 
 
-def _estimate(statistic: _Statistic, runs: int) -> Estimate:
-    return _interval(_resample(statistic, runs), runs)
+def _share_beaten(scores: np.ndarray, others: np.ndarray) -> np.ndarray:
+    places = [np.sort(others).searchsorted(scores, side) for side in ("left", "right")]
+    return np.mean(places, axis=0) / len(others)
 
 
-def _resample(statistic: _Statistic, runs: int, stream: int = 0) -> np.ndarray:
-    """The statistic of the lives as they are, and then of each resample.
-
-    SciPy's `bootstrap` would do, but that it gives NaN as soon as one life has diverged.
-    """
-    random, rows = np.random.default_rng(stream), max(1, _PICKS_AT_ONCE // runs)
-    sizes = [min(rows, RESAMPLES - done) for done in range(0, RESAMPLES, rows)]
-    with np.errstate(invalid="ignore"):
-        resampled = [statistic(random.integers(runs, size=(size, runs))) for size in sizes]
-        return np.concatenate([statistic(np.arange(runs)[None]), *resampled])
+def _student(lives: int) -> float:
+    return float(stdtrit(lives - 1, (1 + CONFIDENCE) / 2))
 
 
-def _interval(values: np.ndarray, runs: int) -> Estimate:
-    if runs == 1:
-        return Estimate(float(values[0]), math.nan, math.nan)
-    # Plain percentiles are too narrow for few lives. Hesterberg's expansion widens them as
-    # Student's t widens the normal.
-    tail = ndtr(math.sqrt(runs / (runs - 1)) * stdtrit(runs - 1, (1 - CONFIDENCE) / 2))
-    low = np.quantile(values[1:], tail, method="lower")
-    high = np.quantile(values[1:], 1 - tail, method="higher")
-    return Estimate(float(values[0]), float(low), float(high))
+def _mean(values: np.ndarray) -> Estimate:
+    value, finite = float(values.mean()), values[np.isfinite(values)]
+    if not math.isinf(value) or len(values) == 1:
+        return _estimate(value, values, len(values))
+    if len(values) - len(finite) >= _BEYOND_CHANCE:
+        return Estimate(value, value, value)
+    # A few divergences open one end, and the other lives set the other.
+    _, low, high = _mean(finite) if len(finite) > 1 else (0, -math.inf, math.inf)
+    return Estimate(value, min(low, value), max(high, value))
+
+
+def _estimate(value: float, influence: np.ndarray, lives: int) -> Estimate:
+    """Student's interval, for a value that rests on so many of the lives."""
+    value, runs = float(value), len(influence)
+    if runs == 1 or math.isnan(value):
+        return Estimate(value, math.nan, math.nan)
+    if lives == 1 or not np.isfinite(influence).all():
+        return Estimate(value, -math.inf, math.inf)
+    spread = float(influence.std(ddof=1))
+    if spread <= 1e-12 * max(abs(influence[0]), abs(value)):
+        reach = 0 if lives >= _BEYOND_CHANCE else math.inf
+        return Estimate(value, value - reach, value + reach)
+    skew = float(np.mean(((influence - influence.mean()) / spread) ** 3))
+    skew *= runs**2 / ((runs - 1) * max(runs - 2, 1))
+    # Johnson's (1978) term for skew widens each side. A sample shows less of a long tail than
+    # there is, and a small one may show none: hence the doubling and the floor.
+    t, root = _student(lives), math.sqrt(runs)
+    lean = np.maximum([-2 * skew, 2 * skew], 1 / root) * (2 * t**2 + 1) / (6 * root)
+    below, above = ((t + lean) * spread / root).tolist()
+    return Estimate(value, value - below, value + above)

@@ -82,7 +82,8 @@ def _empty(cell: object) -> bool:
 
 def _markdown(text: str) -> str:
     # A bracket makes a link only if something follows it, so intervals can stay readable.
-    return re.sub(r"[\\`*_|$]|\](?=[(\[])", r"\\\g<0>", html.escape(text, quote=False))
+    marks = r"[\\`*_|$~^{}@]|\](?=[(\[])|=(?==)|:(?=//|[\w+-]+:)|(?<=www)\."
+    return re.sub(marks, r"\\\g<0>", html.escape(text, quote=False))
 
 
 def _csv(cell: object) -> object:

@@ -1,4 +1,4 @@
-"""A record of what a modulator read and wrote on every step of one life."""
+"""A record of what a modulator read and wrote through one life."""
 
 from __future__ import annotations
 
@@ -23,24 +23,26 @@ class Trace(NamedTuple):
     """One life.
 
     Attributes:
-        signals: By name, a value for each step.
+        signals: By name, a value for each step that was kept.
         outputs: Likewise.
         history: Each episode's return and length.
+        stride: One step in so many was kept; 1 unless the life was long.
     """
 
     signals: dict[str, np.ndarray]
     outputs: dict[str, np.ndarray]
     history: History
+    stride: int
 
 
 def trace_life(runner: Runner, candidate: Candidate, seed: int) -> Trace:
-    """Run the life of this seed step by step, and keep every signal and output."""
+    """Run the life of this seed step by step, and keep its signals and outputs."""
     agent, env = runner.start_life(candidate, seed)
     task: Any = runner.task
     with _Recorder(env) as recorder:
         history = train(agent, recorder, task.episodes, seed, task.max_steps)
     signals = _by_name(env.signals, recorder.signals)
-    return Trace(signals, _by_name(env.modulation, recorder.outputs), history)
+    return Trace(signals, _by_name(env.modulation, recorder.outputs), history, recorder.stride)
 
 
 def sample_signals(runner: Runner, candidate: Candidate, seed: int) -> dict[str, np.ndarray]:
@@ -63,16 +65,18 @@ class _Recorder(gym.Wrapper):
 
     def __init__(self, env: gym.Env) -> None:
         super().__init__(env)
-        self.signals, self.outputs, self.steps = array("d"), array("d"), 0
+        self.signals, self.outputs, self.steps, self.stride = array("d"), array("d"), 0, 1
 
     def step(self, action: Any) -> Any:
-        self.steps += 1
-        if self.steps > checks.MAX_TRACE_STEPS:
-            raise ValueError(
-                f"a life of over {checks.MAX_TRACE_STEPS:,} steps is too long to draw; "
-                "ask for fewer episodes"
-            )
         outcome = self.env.step(action)
-        self.signals.extend(self.env.signals.values())
-        self.outputs.extend(self.env.modulation.values())
+        if self.steps == checks.MAX_TRACE_STEPS * self.stride:
+            # To a third, since halving would hide whatever alternates from step to step.
+            for values in self.signals, self.outputs:
+                rows = np.array(values).reshape(checks.MAX_TRACE_STEPS, -1)
+                values[:] = array("d", rows[::3].tobytes())
+            self.stride *= 3
+        if self.steps % self.stride == 0:
+            self.signals.extend(self.env.signals.values())
+            self.outputs.extend(self.env.modulation.values())
+        self.steps += 1
         return outcome

@@ -24,7 +24,7 @@ from grnm_gym.grn.outputs import Output
 from grnm_gym.grneat.base import best_first
 
 Baseline = TypeVar("Baseline", Fixed, Decay)
-Parameters = Iterable[Output | str]
+Parameters = Output | str | Iterable[Output | str]
 
 DEFAULT_BUDGET = 3000
 SMALLEST_BUDGET = 30
@@ -108,7 +108,7 @@ def tune_decay(
     parameters. Without them it runs `tune` first, on a budget of its own.
     """
     runner = Runner(task, agent, run, episodes, **settings)
-    ranges = _ranges(runner, parameters)
+    ranges = ranges_of(runner, parameters)
     with Workers(workers, scheduler) as pool:
         start = start or best_fixed(pool, runner, seed, budget, ranges)
         return best_decay(pool, runner, start, seed, budget, ranges)
@@ -122,7 +122,7 @@ def best_fixed(
     parameters: Parameters | None = None,
 ) -> Fixed:
     """`tune`'s race, for a runner and a pool that are already there."""
-    ranges = _ranges(runner, parameters)
+    ranges = ranges_of(runner, parameters)
 
     def spread(count: int, random: np.random.Generator) -> np.ndarray:
         # A Latin hypercube: each parameter's whole range is covered evenly.
@@ -142,7 +142,7 @@ def best_decay(
     parameters: Parameters | None = None,
 ) -> Decay:
     """`tune_decay`'s race. `start` runs in the final, so the winner is seldom worse than it."""
-    ranges = _ranges(runner, parameters)
+    ranges = ranges_of(runner, parameters)
     names = [each.name for each in ranges]
     if not isinstance(start, Fixed) or set(start.at(0)) != set(names):
         raise ValueError(f"a schedule must start from a Fixed that sets just {', '.join(names)}")
@@ -166,8 +166,8 @@ def best_on_grid(
     pool: Workers, runner: Runner, seed: int, parameters: Parameters | None = None
 ) -> Fixed:
     """The best point of the paper's grid. ε is on it only if `parameters` name it."""
-    given = None if parameters is None else list(parameters)
-    ranges = _ranges(runner, given)
+    given = as_parameters(parameters)
+    ranges = ranges_of(runner, given)
     if given is None:
         ranges = [each for each in ranges if each.name != "epsilon"] or ranges
     ranges = [each if each in (given or ()) else Output(each.name) for each in ranges]
@@ -186,7 +186,15 @@ def as_budget(budget: int | None) -> int:
     return checks.whole("budget", budget, SMALLEST_BUDGET, checks.MAX_TUNING_LIVES)
 
 
-def _ranges(runner: Runner, parameters: Parameters | None) -> list[Output]:
+def as_parameters(parameters: Parameters | None) -> list[Output | str] | None:
+    """One name or range stands for a list of it."""
+    if parameters is None:
+        return None
+    return [parameters] if isinstance(parameters, str | Output) else list(parameters)
+
+
+def ranges_of(runner: Runner, parameters: Parameters | None) -> list[Output]:
+    """Check what is to be tuned, and return the range of each."""
     usual = RANGES if is_ours(runner) else RANGES | {"alpha": FOREIGN_ALPHA}
     if parameters is None and not (parameters := open_parameters(runner)):
         raise ValueError(
@@ -194,7 +202,7 @@ def _ranges(runner: Runner, parameters: Parameters | None) -> list[Output]:
             'is not set; name its own with attributes={"alpha": "its_name_on_your_agent"}'
         )
     ranges = []
-    for each in [parameters] if isinstance(parameters, str | Output) else parameters:
+    for each in as_parameters(parameters) or ():
         name = checks.one_of("parameter", getattr(each, "name", each), PARAMETERS)
         checks.one_of("driven parameter", name, runner.wrapper_settings.get("attributes", [name]))
         if getattr(each, "relative", False):

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 import itertools
 import logging
 import math
+import multiprocessing.connection
 import os
 import signal
 import threading
-import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextvars import ContextVar
 from typing import Any, Self, TypeVar
@@ -20,6 +22,7 @@ Job = TypeVar("Job")
 Answer = TypeVar("Answer")
 
 _RESTARTS = 3
+_PATIENCE = 20  # seconds for which a cluster may have no workers
 
 _log = logging.getLogger(__name__)
 _stop: ContextVar[threading.Event | None] = ContextVar("stop", default=None)
@@ -39,7 +42,8 @@ class Workers:
     """A pool that starts on first use. Use it in a `with` block.
 
     Args:
-        workers: How many threads or processes. The default is one per core; 1 runs jobs in place.
+        workers: How many threads or processes. 1 runs jobs in place. The default is one per core,
+            or 1 inside a `multiprocessing.Pool`, whose processes may not start others.
         scheduler: A Dask scheduler's address, or a `distributed.Client`, to use instead.
     """
 
@@ -53,6 +57,7 @@ class Workers:
         self._threads: futures.ThreadPoolExecutor | None = None
         self._processes: Any = None
         self._client: Any = None
+        self._lifeline: Any = None
 
     def __enter__(self) -> Self:
         return self
@@ -64,11 +69,11 @@ class Workers:
     def count(self) -> int:
         """How many jobs can run at once."""
         if self._scheduler is not None:
-            return max(1, sum(self._cluster().nthreads().values()))
+            return max(1, self._cluster_threads())
         if self._workers is None:
             from joblib import cpu_count  # honours a container's CPU quota
 
-            self._workers = int(cpu_count())
+            self._workers = 1 if multiprocessing.current_process().daemon else int(cpu_count())
         return self._workers
 
     def map(
@@ -86,8 +91,11 @@ class Workers:
         batches = dict(enumerate(_batches(jobs, self.count)))
         answers: dict[int, list[Answer]] = {}
         if self._scheduler is not None:
-            executor = self._cluster().get_executor(pure=False)
-            self._gather(executor, function, batches, answers)
+            try:
+                self._gather(self._client.get_executor(pure=False), function, batches, answers)
+            except Exception:
+                self._cluster_threads()  # A closed scheduler shows as any of several errors.
+                raise
         elif compiled:
             self._threads = self._threads or futures.ThreadPoolExecutor(self.count, "grnm")
             self._gather(self._threads, function, batches, answers, threading.Event())
@@ -102,7 +110,7 @@ class Workers:
         self._kill_processes()
         if self._client is not None and self._client is not self._scheduler:
             self._client.close()
-        self._threads = self._client = None
+        self._threads = self._client = self._lifeline = None
 
     def _gather(
         self,
@@ -122,8 +130,12 @@ class Workers:
             while len(answers) < len(batches):
                 for index in itertools.islice(waiting, window - len(running)):
                     # One opaque callable, so that Dask does not search the jobs for task tuples.
-                    running[executor.submit(_Batch(function, batches[index], stop))] = index
-                for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                    batch = functools.partial(_run_batch, function, batches[index], stop)
+                    running[executor.submit(batch)] = index
+                done = futures.wait(running, _PATIENCE, futures.FIRST_COMPLETED).done
+                if not done and self._scheduler is not None and not self._cluster_threads():
+                    raise ConnectionError("the Dask scheduler has no workers; start some first")
+                for future in done:
                     answers[running.pop(future)] = future.result()
         finally:
             if stop is not None:
@@ -134,11 +146,14 @@ class Workers:
     ) -> None:
         from joblib.externals import loky
 
+        if multiprocessing.current_process().daemon:
+            raise ValueError("a process of a pool cannot start workers of its own; give workers=1")
+        self._lifeline = self._lifeline or multiprocessing.Pipe(duplex=False)
         for restarts_left in reversed(range(_RESTARTS + 1)):
             self._processes = self._processes or loky.ProcessPoolExecutor(
                 self.count,
                 initializer=_serve,
-                initargs=(os.getpid(),),
+                initargs=(self._lifeline[0],),
                 env=dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1"),
             )
             try:
@@ -155,7 +170,7 @@ class Workers:
             self._processes.shutdown(kill_workers=True)
             self._processes = None
 
-    def _cluster(self) -> Any:
+    def _cluster_threads(self) -> int:
         if self._client is None:
             try:
                 from distributed import Client
@@ -165,7 +180,10 @@ class Workers:
                 self._client = self._scheduler
             else:
                 self._client = Client(self._scheduler, set_as_default=False)
-        return self._client
+        if self._client.status == "running":
+            with contextlib.suppress(OSError, RuntimeError, AttributeError):  # it is closing now
+                return sum(self._client.nthreads().values())
+        raise ConnectionError("the Dask scheduler has closed, or cannot be reached") from None
 
 
 def _batches(jobs: list[Job], workers: int) -> Iterator[list[Job]]:
@@ -177,26 +195,22 @@ def _batches(jobs: list[Job], workers: int) -> Iterator[list[Job]]:
         start += size
 
 
-class _Batch:
-    def __init__(self, function: Callable, jobs: Sequence, stop: threading.Event | None) -> None:
-        self.function, self.jobs, self.stop = function, jobs, stop
-
-    def __call__(self) -> list:
-        _stop.set(self.stop)
-        answers = []
-        for job in self.jobs:
-            raise_if_stopped()
-            answers.append(self.function(job))
-        return answers
+def _run_batch(function: Callable, jobs: list, stop: threading.Event | None) -> list:
+    _stop.set(stop)
+    answers = []
+    for job in jobs:
+        raise_if_stopped()
+        answers.append(function(job))
+    return answers
 
 
-def _serve(parent: int) -> None:
+def _serve(lifeline: Any) -> None:
     """Set up a worker process: Ctrl-C is the parent's business, and it ends with the parent."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.5)
+        # The parent's end of the pipe closes with it. On Windows `getppid` would never change.
+        multiprocessing.connection.wait([lifeline])
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()

@@ -12,8 +12,10 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym.cli import main
+from grnm_gym.cli.options import parse_pairs
 from grnm_gym.experiments.run_folder import read_log
 from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.grn.outputs import OUTPUT_SETS
 
 MAZE = "grnm/CostMaze-v0"
 SMALL = "--generations 2 --population 10 --runs 2"
@@ -84,6 +86,22 @@ def test_evolve_compares_its_winner_and_records_a_command_that_makes_it_again(gr
     assert "\x1b" not in out + err
 
 
+def test_values_are_json_or_python_or_text(grnm_command):
+    pairs = ["a={1: (-3, 3)}", "b=None", "c=[true]", "d=.5", "e=...", "f=1#2", "g=(old).txt"]
+    values = [{1: (-3, 3)}, None, [True], 0.5, "...", "1#2", "(old).txt"]
+    assert list(parse_pairs("", pairs).values()) == values
+    line = (
+        "evaluate CartPole-v1 --runs 1 --episodes 1 --agent-arg 'bounds={1: (-3, 3), 3: (-3, 3)}'"
+    )
+    assert grnm_command(line)[0] == 0
+
+
+@pytest.mark.parametrize("name", OUTPUT_SETS)
+def test_every_set_of_outputs_has_its_name_here_too(grnm_command, name):
+    assert grnm_command(f"evolve {MAZE} {SMALL} --outputs {name} --test-runs 0 --out run")[0] == 0
+    assert grnm.load("run/best.json").outputs == OUTPUT_SETS[name]
+
+
 def test_names_stay_text_and_a_piped_table_is_not_wrapped(grnm_command):
     name = "[bold]" + "x" * 100 + ":smile:.json"
     grnm.evolve(MAZE, generations=1, population=4, runs=1).best.save(name)
@@ -148,6 +166,16 @@ def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
         (f"compare {MAZE} --evolve 1 --runs 0", "runs"),
         (f"compare {MAZE} --evolve 1 --budget 1", "budget"),
         (f"evolve {MAZE} --generations 1000000 --test-runs 99000000", "runs × episodes"),
+        (f"compare {MAZE} --evolve 1 --parameters alfa", "did you mean 'alpha'"),
+        (f"compare {MAZE} --evolve 1 --greedy-episodes -1", "greedy_episodes"),
+        (f"compare {MAZE} --evolve 1 --out a.md --out users_code.py/a.md", "Not a directory"),
+        (f"compare {MAZE} --evolve 1 --out new/{'x' * 300}.md", "too long"),
+        (f"show generic {MAZE} --episodes 999999 --out users_code.py/a.png", "Not a directory"),
+        (f"tune {MAZE} --budget 1000000 --test-runs 99000000", "runs × episodes"),
+        *(
+            (f"{command} --out users_code.py/run", "users_code.py/run: Not a directory")
+            for command in ("generic-evolve generic", "reproduce", "sb3-compare", "sb3-evolve")
+        ),
         ("generic-compare --runs 0", "--runs"),
         ("generic-compare --tasks 0", "--tasks"),
         ("generic-compare --budget 1", "budget"),

@@ -1,4 +1,4 @@
-"""The cache is tested in new processes, on a copy of the package."""
+"""The cache is tested mostly in new processes, on a copy of the package."""
 
 import os
 import pickle
@@ -6,11 +6,14 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest.mock import Mock
 
+import numba
 import numpy as np
 import pytest
 
 import grnm_gym
+from grnm_gym.compiled import jit
 from grnm_gym.compiled.jit import PYTHON_ONLY, aligned_zeros, kernel, records
 
 # The maze's kernel is defined in envs/base.py, and inlines envs/moves.py through envs/maze.py.
@@ -49,6 +52,52 @@ def test_a_second_process_loads_kernels_until_an_inlined_file_is_edited(package)
     moves = package / "envs" / "moves.py"
     moves.write_text(moves.read_text().replace("LEFT, RIGHT, DOWN", "RIGHT,  LEFT, DOWN"))
     assert walk(package) == (1, True)
+
+
+@pytest.fixture
+def compiles(tmp_path, monkeypatch, caplog):
+    """Ask for a small kernel as a new process would. Returns whether it had to be compiled."""
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
+    caplog.set_level("INFO", "grnm_gym")
+
+    def ask():
+        monkeypatch.setattr(jit, "_kernels", {})
+        caplog.clear()
+        assert kernel(lambda value: value + 1, 0)(1) == 2
+        return "Compiling" in caplog.text
+
+    return ask
+
+
+@pytest.mark.parametrize("files", ["*.nbi", "*.nbc"])
+@pytest.mark.parametrize(
+    "damage",
+    [lambda _: b"", lambda old: old[:-9], lambda old: old[:-200] + bytes(100) + old[-100:]],
+)
+def test_a_damaged_cache_is_rebuilt(compiles, tmp_path, files, damage):
+    compiles()
+    (file,) = tmp_path.rglob(files)
+    file.write_bytes(damage(file.read_bytes()))
+    assert [compiles(), compiles()] == [True, False]
+
+
+def test_another_processor_has_its_own_files(compiles, tmp_path, monkeypatch):
+    compiles()
+    monkeypatch.setattr(numba.core.codegen.CPUCodegen, "magic_tuple", lambda _: ("another",))
+    assert compiles()
+    assert len(list(tmp_path.rglob("*.nbi"))) == 2
+
+
+def test_a_full_disk_costs_only_the_cache(compiles, monkeypatch):
+    refuse = Mock(side_effect=OSError(28, "No space left on device"))
+    monkeypatch.setattr(numba.core.caching.IndexDataCacheFile, "_open_for_write", refuse)
+    assert compiles() and refuse.called
+
+
+def test_disabling_the_compiler_is_refused(monkeypatch):
+    monkeypatch.setattr(numba.config, "DISABLE_JIT", True)
+    with pytest.raises(ValueError, match="unset NUMBA_DISABLE_JIT"):
+        kernel(lambda value: value, 0)
 
 
 def test_it_works_with_no_writable_cache_folder(package):

@@ -133,6 +133,24 @@ def test_markdown_and_latex_escape_names(comparison):
     assert r"\$\textbackslash{}x\$ \textbar{} \_a\_ 50\%" in table.latex()
 
 
+@pytest.mark.parametrize(
+    "text", ["~~a~~", "^a^", "==a==", ":tada:", "http://a.b", "www.a.b", "{.a}"]
+)
+def test_markdown_breaks_up_the_marks_of_common_dialects(text):
+    cell = Table([text], []).markdown().split()[1]
+    assert cell != text == cell.replace("\\", "")
+
+
+def test_a_users_score_sees_only_whole_lives():
+    seen = set()
+    task = grnm.Task(COSTLY, episodes=22, score=lambda life: seen.add(len(life.returns)) or 1)
+    found = grnm.compare(task, GOOD, baselines=[], runs=3, workers=1)
+    plain = grnm.evaluate(COSTLY, GOOD, episodes=22, runs=3, greedy_episodes=5)
+    assert seen == {22}
+    assert found.rows()[1]["mean"] == pytest.approx(plain.greedy_scores.mean())
+    assert "mean return" in str(found)
+
+
 def test_latex_spells_greek_letters():
     assert r"$\alpha$, $\varepsilon$, $\omega$, $\Delta$" in Table(["α, ε, ω, Δ"], []).latex()
 

@@ -23,7 +23,17 @@ def test_the_trace_is_of_the_life_that_evaluate_runs():
     np.testing.assert_allclose(trace.outputs["alpha"], levels[:, 1] / (levels.sum(1) + 0.001), 1e-5)
 
 
-def test_a_life_is_drawn_with_equal_room_for_each_episode():
+def test_a_long_life_is_thinned_evenly(monkeypatch):
+    whole = trace_life(Runner(MAZE, episodes=4), MODULATOR, 0)
+    monkeypatch.setattr(grnm.checks, "MAX_TRACE_STEPS", 10)
+    thin = trace_life(Runner(MAZE, episodes=4), MODULATOR, 0)
+    assert 3 < len(thin.outputs["alpha"]) <= 10
+    np.testing.assert_array_equal(thin.outputs["alpha"], whole.outputs["alpha"][:: thin.stride])
+
+
+@pytest.mark.parametrize("limit", [10**6, 200])
+def test_a_life_is_drawn_with_equal_room_for_each_episode(monkeypatch, limit):
+    monkeypatch.setattr(grnm.checks, "MAX_TRACE_STEPS", limit)
     schedule = grnm.Decay(grnm.Fixed(epsilon=0.8), grnm.Fixed(epsilon=0), half_life=1)
     episodes, epsilon = grnm.show(schedule, MAZE, episodes=3).axes[0].lines[0].get_data()
     assert np.interp([0.5, 1.5, 2.5], episodes, epsilon) == pytest.approx([0.8, 0.4, 0.2])

@@ -22,21 +22,59 @@ def test_values_match_scipy():
     [
         (statistics.difference, lambda a, b: a.mean() - b.mean()),
         (statistics.chance_of_improvement, lambda a, b: np.sign(a[:, None] - b).mean() / 2 + 0.5),
-        (statistics.worst_tenth_difference, lambda a, b: np.mean((np.sort(a) - np.sort(b))[:21])),
+        (statistics.worst_tenth_difference, lambda a, b: np.mean((np.sort(a) - np.sort(b))[:41])),
         (lambda a, b: statistics.regret_ratio(a, b, 5), lambda a, b: (5 - a).sum() / (5 - b).sum()),
     ],
 )
-def test_intervals_match_scipys_bootstrap(ours, plain):
-    found = ours(OURS, THEIRS)
-    options = {"paired": True, "vectorized": False, "method": "percentile", "n_resamples": 2000}
-    expected = stats.bootstrap((OURS, THEIRS), plain, rng=1, **options).confidence_interval
-    assert found.value == pytest.approx(plain(OURS, THEIRS))
-    assert found[1:] == pytest.approx(tuple(expected), abs=0.07 * (expected.high - expected.low))
+def test_with_many_lives_intervals_match_scipys_bootstrap(ours, plain):
+    random = np.random.default_rng(2)
+    pair = random.normal(1, 1, 410).round(1) + random.normal(0, 0.5, (2, 410)).round(1)
+    found = ours(*pair)
+    options = {"paired": True, "vectorized": False, "method": "percentile", "n_resamples": 1000}
+    expected = stats.bootstrap(tuple(pair), plain, rng=1, **options).confidence_interval
+    assert found.value == pytest.approx(plain(*pair))
+    assert found.high - found.low == pytest.approx(expected.high - expected.low, rel=0.3)
 
 
-def test_intervals_cover_the_truth_even_with_ten_lives():
-    intervals = [statistics.mean(row) for row in np.random.default_rng(1).normal(size=(600, 10))]
-    assert 0.925 < np.mean([each.low < 0 < each.high for each in intervals]) < 0.975
+SHAPES = {"normal": lambda random, size: random.normal(-9, 1, size)}
+SHAPES["skewed"] = lambda random, size: -random.exponential(size=size)
+INTERVALS = {
+    "mean": lambda a, b: statistics.mean(a),
+    "iqm": lambda a, b: statistics.interquartile_mean(a),
+    "gain": statistics.difference,
+    "chance": statistics.chance_of_improvement,
+    "worst tenth": statistics.worst_tenth_difference,
+    "ratio": lambda a, b: statistics.regret_ratio(a, b, 0),
+    "ratio on shared seeds": lambda a, b: statistics.mean_regret_ratio([a] * 3, [b] * 3, [0] * 3),
+}
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("name", INTERVALS)
+def test_intervals_cover_the_truth_from_two_lives_up(name, shape):
+    random = np.random.default_rng(1)
+
+    def trial(runs):
+        return INTERVALS[name](*SHAPES[shape](random, (2, runs)) * [[1], [1.3]])
+
+    truth = trial(200_000).value
+    for runs in (2, 3, 5, 30):
+        _, low, high = np.transpose([trial(runs) for _ in range(400)])
+        assert np.mean((low <= truth) & (truth <= high)) > 0.89, runs  # 0.94, less four errors
+
+
+@pytest.mark.parametrize("runs", [2, 3, 4, 10])
+@pytest.mark.parametrize("outcomes", [range(1000), [0, 1], [-np.inf, 0, 1, 2]])
+def test_equal_methods_are_seldom_called_different(outcomes, runs):
+    trials = np.random.default_rng(0).choice(outcomes, (800, 2, runs))
+    _, low, high = np.transpose([statistics.difference(*pair) for pair in trials])
+    assert np.mean((low > 0) | (high < 0)) < 0.08
+
+
+@pytest.mark.parametrize(("runs", "gap"), [(3, 15), (5, 4), (100, 0.45)])
+def test_a_real_gap_is_found(runs, gap):
+    trials = np.random.default_rng(0).normal([[gap], [0]], size=(200, 2, runs))
+    assert np.mean([statistics.difference(*pair).low > 0 for pair in trials]) > 0.7
 
 
 def test_pairing_cancels_the_luck_of_a_seed():
@@ -44,7 +82,7 @@ def test_pairing_cancels_the_luck_of_a_seed():
 
 
 def test_the_mean_regret_ratio_is_geometric():
-    ratio = statistics.mean_regret_ratio([[-2, -2], [8, 8]], [[-1, -1], [-6, -6]], [0, 10])
+    ratio = statistics.mean_regret_ratio([[-2] * 4, [8] * 5], [[-1] * 4, [-6] * 5], [0, 10])
     assert ratio == pytest.approx((0.5, 0.5, 0.5))  # √(2 · 1/8)
 
 
@@ -60,9 +98,9 @@ def test_a_diverged_life_counts_as_the_worst():
     assert statistics.regret_ratio(scores, THEIRS, 5).value == np.inf
 
 
-def test_one_life_gives_no_interval():
+def test_one_life_gives_no_interval_and_a_tie_of_two_no_bound():
     assert f"{statistics.mean([3]):.1f}" == "3.0"
-    assert f"{statistics.mean([3, 5]):.1f}" == "4.0 [3.0, 5.0]"
+    assert f"{statistics.mean([3, 3]):.1f}" == "3.0 [-inf, inf]"
 
 
 @pytest.mark.parametrize("scores", [[], [[1, 2]], [1, np.nan], [1, 2, 3]])

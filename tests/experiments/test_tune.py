@@ -54,6 +54,14 @@ def test_the_grid_is_the_papers():
     assert (len(set(seen)), len(seen)) == (3375, 33750)
 
 
+@pytest.mark.parametrize("one", ["alpha", grnm.Output("alpha", 0.5, 1)])
+def test_one_parameter_needs_no_list(one):
+    common = {"run": lambda fixed, _: fixed.alpha, "parameters": one, "workers": 1}
+    assert grnm.tune(method="grid", **common) == grnm.Fixed(alpha=1)
+    found = grnm.compare(None, grnm.Fixed(0.1), budget=30, runs=1, **common)
+    assert [list(each["tuned"].at(0)) for each in found.candidates.values()] == [["alpha"]]
+
+
 def test_tuning_beats_the_papers_table_on_unseen_seeds_whatever_the_workers():
     tuned = grnm.tune(MAZE, workers=1)
     assert tuned == grnm.tune(MAZE, workers=3)

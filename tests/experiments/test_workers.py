@@ -1,11 +1,16 @@
+import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import threading
 import time
 import traceback
 
 import pytest
+from distributed import Client, LocalCluster
 
+from grnm_gym.experiments import workers
 from grnm_gym.experiments.workers import Workers, raise_if_stopped
 
 
@@ -59,3 +64,49 @@ def test_processes_take_closures_outlive_a_killed_worker_and_show_a_traceback(tm
 def test_bad_settings_are_refused(settings):
     with pytest.raises(ValueError, match="workers"):
         Workers(**settings)
+
+
+def test_inside_a_pool_the_default_runs_in_place(monkeypatch):
+    monkeypatch.setattr(multiprocessing.current_process(), "daemon", True)
+    assert Workers().map(lambda _: os.getpid(), range(3)) == [os.getpid()] * 3
+    with pytest.raises(ValueError, match="workers=1"):
+        Workers(2).map(abs, range(3))
+
+
+ORPHANS = """
+import os, time
+from grnm_gym.experiments.workers import Workers
+def job(_, parent=os.getpid()):
+    os.getppid = lambda: parent  # as on Windows
+    print("started", flush=True)
+    time.sleep(100)
+Workers(2).map(job, range(2))
+"""
+
+
+def test_workers_end_with_a_killed_parent():
+    parent = subprocess.Popen([sys.executable, "-c", ORPHANS], stdout=subprocess.PIPE, text=True)
+    assert "started" in parent.stdout.readline()
+    parent.kill()
+    parent.communicate(timeout=60)  # returns once no process holds the pipe
+
+
+def test_a_scheduler_without_workers_or_closed_is_named(monkeypatch, tmp_path):
+    monkeypatch.setattr(workers, "_PATIENCE", 0.1)
+    cluster = LocalCluster(
+        n_workers=0,
+        host="127.0.0.1",
+        protocol="tcp://",
+        processes=True,
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=str(tmp_path),
+    )
+    with cluster, Client(cluster.scheduler_address, timeout=2) as client:
+        pool = Workers(scheduler=client)
+        with pytest.raises(ConnectionError, match="no workers"):
+            pool.map(abs, [1])
+        monkeypatch.setattr(workers, "_PATIENCE", 5)
+        threading.Timer(0.3, cluster.close).start()
+        with pytest.raises(ConnectionError, match="has closed"):
+            pool.map(abs, [1])

@@ -26,7 +26,7 @@ def life(trace: Trace, title: str) -> Picture:
         draw_signals(rows.pop(0), trace)
     for index, (name, values) in enumerate(trace.outputs.items()):
         colour = style.COLOURS[index % len(style.COLOURS)]
-        _draw_series(rows[index], values, trace.history.lengths, colour)
+        _draw_series(rows[index], values, trace, colour)
         rows[index].update_datalim([(0, 0)])  # or a constant output would show its rounding
         rows[index].autoscale_view()
         rows[index].set_ylabel(style.SYMBOLS.get(name, name), rotation=0, ha="right", va="center")
@@ -40,7 +40,7 @@ def life(trace: Trace, title: str) -> Picture:
 def draw_signals(axes: Axes, trace: Trace) -> None:
     """A row for each signal, from white at 0 to black at 1."""
     lengths = trace.history.lengths
-    shades = [_in_columns(values, lengths)[0] for values in trace.signals.values()]
+    shades = [_in_columns(values, trace)[0] for values in trace.signals.values()]
     extent = (0, len(lengths), len(shades) - 0.5, -0.5)
     axes.imshow(
         shades, "Greys", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
@@ -53,22 +53,23 @@ def draw_signals(axes: Axes, trace: Trace) -> None:
 def draw_outputs(axes: Axes, trace: Trace, colours: Mapping[str, str]) -> None:
     """All outputs on one scale, from 0 to 1."""
     for name, values in trace.outputs.items():
-        _draw_series(axes, values, trace.history.lengths, colours[name])
+        _draw_series(axes, values, trace, colours[name])
     axes.set(xlim=(0, len(trace.history.lengths)), ylim=(-0.03, 1.03))
 
 
-def _draw_series(axes: Axes, values: np.ndarray, lengths: np.ndarray, colour: str) -> None:
-    mean, least, most = _in_columns(values, lengths)
-    episodes = (np.arange(_COLUMNS) + 0.5) * len(lengths) / _COLUMNS
+def _draw_series(axes: Axes, values: np.ndarray, trace: Trace, colour: str) -> None:
+    mean, least, most = _in_columns(values, trace)
+    episodes = (np.arange(_COLUMNS) + 0.5) * len(trace.history.lengths) / _COLUMNS
     axes.fill_between(episodes, least, most, color=colour, alpha=0.2, linewidth=0)
     axes.plot(episodes, mean, color=colour, linewidth=1)
 
 
-def _in_columns(values: np.ndarray, lengths: np.ndarray) -> tuple[np.ndarray, ...]:
+def _in_columns(values: np.ndarray, trace: Trace) -> tuple[np.ndarray, ...]:
     """The mean, least and most in each column of the picture.
 
     Every episode gets the same width, or the long first ones would squeeze out the rest.
     """
+    lengths = trace.history.lengths / trace.stride
     episodes = np.arange(_COLUMNS) * len(lengths) / _COLUMNS
     starts = np.interp(episodes, range(len(lengths) + 1), [0, *lengths.cumsum()]).astype(int)
     sizes = np.diff(starts, append=len(values)).clip(1)

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
-from scipy.special import stdtrit
 
 from grnm_gym.experiments import statistics
 from grnm_gym.experiments.plots import style
@@ -58,19 +57,16 @@ def draw_curves(axes: Axes, comparison: Comparison, task: str) -> None:
     colours, drawn = colours_of(comparison), []
     for label, result in comparison.results[task].items():
         lives = (-result.lengths if by_steps else result.returns)[np.isfinite(result.scores)]
-        if not (runs := len(lives)):
+        if not len(lives):
             continue
         # Long lives are averaged over stretches of episodes, or the curve would be all noise.
         starts = np.arange(0, lives.shape[1], math.ceil(lives.shape[1] / 100))
         sizes = np.diff(starts, append=lives.shape[1])
         episodes, lives = starts + (sizes + 1) / 2, np.add.reduceat(lives, starts, axis=1) / sizes
-        mean = lives.mean(axis=0)
+        mean, *band = np.transpose([statistics.mean(each) for each in lives.T])
         axes.plot(episodes, mean, color=colours[label], marker="o" if len(mean) == 1 else "")
+        axes.fill_between(episodes, *band, color=colours[label], alpha=0.18, linewidth=0)
         drawn.append(mean)
-        if runs > 1:
-            error = stdtrit(runs - 1, 0.975) * lives.std(axis=0, ddof=1) / math.sqrt(runs)
-            band = mean - error, mean + error
-            axes.fill_between(episodes, *band, color=colours[label], alpha=0.18, linewidth=0)
     style.fit_score_axis(axes, drawn)
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.set(xlabel="episode", ylabel="− steps" if by_steps else "return")
