@@ -41,7 +41,7 @@ def test_tables_of_known_scores(tiny):
     means = {("constant", rate): value for rate, value in constants.items()}
     means |= {("decay", start): 10 for start in compare.STARTS}
     means |= {("modulated", start): 60 for start in compare.STARTS}
-    scores = {("A2C", "CartPole-v1", *way): np.array([m - 1, m + 1.0]) for way, m in means.items()}
+    scores = {("A2C", "CartPole-v1", *way): m + np.tile([-1.0, 1], 2) for way, m in means.items()}
     low, right, high = compare.details(scores).rows
     assert low[3:] == ["0", "10", "50 (×3)", "60", "60 [60, 60]", "75%"]
     assert (right[-2:], high[-1]) == (["-20 [-20, -20]", None], "no clear loss")
