@@ -18,7 +18,7 @@ from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 
 RUNS = 3
 STEPS = {"PPO": 2048, "A2C": 1000, "DQN": 2000}
-HOOKS = ("on_training_start", "on_rollout_start", "on_step", "on_rollout_end", "on_training_end")
+HOOKS = ("on_rollout_start", "on_step", "on_rollout_end", "on_training_end")
 
 
 def overhead(algorithm: str, steps: int) -> float:
@@ -34,9 +34,13 @@ def overhead(algorithm: str, steps: int) -> float:
 
         return call
 
-    callback = NeuromodulationCallback()
-    for name in HOOKS:
-        setattr(callback, name, timed(getattr(callback, name)))
+    class Timed(NeuromodulationCallback):
+        def _on_training_start(self) -> None:
+            timed(super()._on_training_start)()
+            for name in HOOKS:  # only now, since the start wraps them
+                setattr(self, name, timed(getattr(self, name)))
+
+    callback = Timed()
     model = getattr(sb3, algorithm)("MlpPolicy", "CartPole-v1", seed=0, device="cpu")
     started = time.thread_time()
     model.learn(steps, callback=callback)

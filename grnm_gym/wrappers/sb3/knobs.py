@@ -12,14 +12,9 @@ from stable_baselines3.common.utils import FloatSchedule
 
 # The values that each may take. Relative outputs are held within them.
 LIMITS = {
-    "learning_rate": (0.0, math.inf),
-    "gamma": (0.0, 1.0),
-    "gae_lambda": (0.0, 1.0),
-    "ent_coef": (0.0, math.inf),
+    **dict.fromkeys(["learning_rate", "ent_coef", "clip_range"], (0.0, math.inf)),
+    **dict.fromkeys(["gamma", "gae_lambda", "exploration_rate", "tau"], (0.0, 1.0)),
     "target_entropy": (-math.inf, math.inf),
-    "clip_range": (0.0, math.inf),
-    "exploration_rate": (0.0, 1.0),
-    "tau": (0.0, 1.0),
 }
 
 # SB3 reads these while it collects a rollout, and the others only when it trains.
@@ -29,83 +24,77 @@ READ_IN_ROLLOUTS = ("gamma", "gae_lambda", "exploration_rate", "tau")
 RENAMED = {"alpha": "learning_rate", "lam": "gae_lambda", "epsilon": "exploration_rate"}
 
 # A model attribute, of SB3's and Python's types alone, that holds the model's own settings while
-# they are replaced. It is saved with the model, so no exception or checkpoint loses them.
+# they are replaced. It is saved with the model, so no exception loses them.
 LEDGER = "neuromodulation_ledger"
 
 
-class Knob:
-    """A hyperparameter that is a number, kept in one or more places of a model."""
-
-    def __init__(self, model: Any, name: str, *places: tuple[Any, str]) -> None:
-        self.model, self.name, self.places = model, name, places
-        self.low, self.high = LIMITS[name]
-        self.setting = getattr(*places[0])
-        self._entry: list[Any] = []
-
-    def own(self, remaining: float) -> float:
-        """The value without modulation, when this fraction of training remains."""
-        return float(self.setting)
-
-    def write(self, value: float) -> None:
-        """Put `value` in force."""
-        if not self._entry:
-            self._entry = [self.setting, None]
-            vars(self.model).setdefault(LEDGER, {})[self.name] = self._entry
-        if value != self._entry[1]:
-            self._entry[1] = value
-            self.put(self._as_setting(value))
-
-    def _as_setting(self, value: float) -> Any:
-        return value
-
-    def put(self, setting: Any) -> None:
-        """Store a setting in the form that SB3 keeps it in."""
-        for owner, attribute in self.places:
-            setattr(owner, attribute, setting)
-
-
-class _ScheduleKnob(Knob):
-    def own(self, remaining: float) -> float:
-        return float(self.setting(remaining))
-
-    def _as_setting(self, value: float) -> Any:
-        return FloatSchedule(value)
-
-
-class _SoftEntropyKnob(Knob):
-    def put(self, setting: Any) -> None:
-        super().put(setting)
-        self.model.ent_coef_tensor = torch.tensor(float(setting), device=self.model.device)
-
-
-def knobs_of(model: Any) -> dict[str, Knob]:
-    """The hyperparameters that this model has, by name."""
-
-    def plain(name: str, *copies: Any) -> Knob:
-        return Knob(model, name, *[(owner, name) for owner in (model, *copies)])
-
-    knobs: list[Knob] = [_ScheduleKnob(model, "learning_rate", (model, "lr_schedule"))]
+def knobs_of(model: Any) -> dict[str, list[tuple[Any, str]]]:
+    """The hyperparameters that this model has, and the owner and attribute of each copy."""
+    knobs = {"learning_rate": [(model, "lr_schedule")], "gamma": [(model, "gamma")]}
     if isinstance(model, OnPolicyAlgorithm):
         buffer = model.rollout_buffer
-        knobs += [plain("gamma", buffer), plain("ent_coef")]
-        knobs.append(Knob(model, "gae_lambda", (buffer, "gae_lambda")))
+        knobs |= {"ent_coef": [(model, "ent_coef")], "gae_lambda": [(buffer, "gae_lambda")]}
     else:
-        discounting = [model.replay_buffer] if hasattr(model.replay_buffer, "gamma") else []
-        knobs += [plain("gamma", *discounting), plain("tau")]
+        buffer = model.replay_buffer
+        knobs["tau"] = [(model, "tau")]
+    if hasattr(buffer, "gamma"):
+        knobs["gamma"].append((buffer, "gamma"))
     if isinstance(model, PPO):
-        knobs.append(_ScheduleKnob(model, "clip_range", (model, "clip_range")))
-    if isinstance(model, DQN):
-        knobs.append(_ScheduleKnob(model, "exploration_rate", (model, "exploration_schedule")))
-    if isinstance(model, SAC):
-        fixed = _SoftEntropyKnob(model, "ent_coef", (model, "ent_coef"))
-        knobs.append(fixed if model.ent_coef_optimizer is None else plain("target_entropy"))
-    return {knob.name: knob for knob in knobs}
+        knobs["clip_range"] = [(model, "clip_range")]
+    elif isinstance(model, DQN):
+        knobs["exploration_rate"] = [(model, "exploration_schedule")]
+    elif isinstance(model, SAC) and model.ent_coef_optimizer is None:
+        knobs["ent_coef"] = [(model, "ent_coef_tensor"), (model, "ent_coef")]
+    elif isinstance(model, SAC):
+        knobs["target_entropy"] = [(model, "target_entropy")]
+    return knobs
+
+
+def peak_of(model: Any, name: str) -> float:
+    """The largest magnitude that the model's own schedule reaches."""
+    setting = getattr(*knobs_of(model)[name][0])
+    return max(abs(float(_at(setting, percent / 100))) for percent in range(101))
+
+
+def remaining(model: Any) -> float:
+    """As SB3 is about to compute it, so that a neutral multiple of a schedule is exact."""
+    return 1.0 - float(model.num_timesteps) / float(model._total_timesteps)
+
+
+def write(model: Any, name: str, output: float, relative: bool) -> tuple[float, float]:
+    """Put an output in force until `restore`. Return the value written, and the model's own."""
+    ledger, (low, high) = vars(model).setdefault(LEDGER, {}), LIMITS[name]
+    if name in ledger:
+        raise ValueError(f"two callbacks drive {name}; choose for each with outputs=[...]")
+    for owner, attribute in reversed(knobs_of(model)[name]):
+        setting = getattr(owner, attribute)
+        own = float(_at(setting, remaining(model)))
+        # A last rollout overshoots the budget, and a schedule its range. Never add to that.
+        value = min(max(high, own), max(min(low, own), output * own)) if relative else output
+        ledger[name] = [setting, value, *ledger.get(name, ())]
+        _put(owner, attribute, value)
+    return value, own
 
 
 def restore(model: Any) -> None:
     """Give the model its own settings back, except any that the user has changed since."""
-    knobs = knobs_of(model)
-    for name, (setting, written) in vars(model).pop(LEDGER, {}).items():
-        knob = knobs.get(name)
-        if knob is not None and knob.own(0.0) == written == knob.own(1.0):
-            knob.put(setting)
+    for name, entry in vars(model).pop(LEDGER, {}).items():
+        for index, (owner, attribute) in enumerate(knobs_of(model).get(name, ())):
+            setting, written = (entry * 2)[2 * index : 2 * index + 2]  # one pair may serve both
+            now = getattr(owner, attribute)
+            if _at(now, 0.0) == written == _at(now, 1.0):
+                _put(owner, attribute, setting)
+
+
+def _at(setting: Any, left: float) -> Any:
+    return setting(left) if callable(setting) else setting
+
+
+def _put(owner: Any, attribute: str, value: Any) -> None:
+    """Store a value in the form that SB3 keeps it in."""
+    now = getattr(owner, attribute)
+    if torch.is_tensor(now):
+        value = torch.tensor(float(value), device=now.device)
+    elif callable(now) and not callable(value):
+        value = FloatSchedule(value)
+    setattr(owner, attribute, value)

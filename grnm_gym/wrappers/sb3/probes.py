@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -18,22 +17,20 @@ from grnm_gym.wrappers import pace
 _COMPARED_ACTIONS = 4
 
 
-class Probe(NamedTuple):
-    """A learner's preferences on some observations, and how to ask for them again."""
-
-    preferences: Callable[[], np.ndarray]
-    before: np.ndarray
-    unit: np.ndarray | float
-    certainty: float = 0.0
-
-    def shift(self) -> np.ndarray:
-        """How far each preference has moved since the probe was taken."""
-        return (self.preferences() - self.before) / self.unit
-
-
-def take_probe(model: Any) -> Probe:
+@torch.no_grad()
+def take_probe(model: Any) -> dict[str, Any]:
     """Note the model's preferences on observations that it is about to learn from."""
     return _probe_policy(model) if isinstance(model, OnPolicyAlgorithm) else _probe_values(model)
+
+
+@torch.no_grad()
+def shift_since(model: Any, probe: dict[str, Any]) -> np.ndarray:
+    """How far each preference has moved since the probe was taken."""
+    if isinstance(model, OnPolicyAlgorithm):
+        now = _parameters(_distributions(model, probe["observations"]))
+    else:
+        now = _preferences(model, probe["observations"], probe["actions"])
+    return (now - probe["before"]) / probe["unit"]
 
 
 @torch.no_grad()
@@ -64,7 +61,7 @@ def _chosen(model: Any, observations: Any, actions: torch.Tensor) -> torch.Tenso
     return model.critic.q1_forward(observations, actions.float())
 
 
-def _probe_policy(model: Any) -> Probe:
+def _probe_policy(model: Any) -> dict[str, Any]:
     buffer = model.rollout_buffer
     size = buffer.buffer_size * buffer.n_envs
     count = min(pace.PROBES, size)
@@ -74,14 +71,7 @@ def _probe_policy(model: Any) -> Probe:
         chosen = {key: values[steps, envs] for key, values in stored.items()}
     else:
         chosen = stored[steps, envs]
-    observations = obs_as_tensor(chosen, model.device)
-
-    @torch.no_grad()
-    def parts() -> list[Any]:
-        distribution = model.policy.get_distribution(observations).distribution
-        return distribution if isinstance(distribution, list) else [distribution]
-
-    first = parts()
+    first = _distributions(model, chosen)
     before = _parameters(first)
     unit: np.ndarray | float = 1.0
     certainty = 0.0
@@ -93,7 +83,12 @@ def _probe_policy(model: Any) -> Probe:
     else:
         unit = 1 / math.sqrt(len(first))
         certainty = sum(pace.certainty_of(p.logits.cpu().numpy()) for p in first) / len(first)
-    return Probe(lambda: _parameters(parts()), before, unit, certainty)
+    return {"observations": chosen, "before": before, "unit": unit, "certainty": certainty}
+
+
+def _distributions(model: Any, observations: Any) -> list[Any]:
+    found = model.policy.get_distribution(obs_as_tensor(observations, model.device)).distribution
+    return found if isinstance(found, list) else [found]
 
 
 def _parameters(parts: list[Any]) -> np.ndarray:
@@ -104,8 +99,7 @@ def _parameters(parts: list[Any]) -> np.ndarray:
     return np.hstack([pace.centred(part.logits.cpu().numpy()) for part in parts])
 
 
-@torch.no_grad()
-def _probe_values(model: Any) -> Probe:
+def _probe_values(model: Any) -> dict[str, Any]:
     # SB3's buffers sample from NumPy's global stream, which must be left as it was found.
     stream = np.random.get_state()  # noqa: NPY002
     try:
@@ -116,13 +110,21 @@ def _probe_values(model: Any) -> Probe:
     discounts = model.gamma if batch.discounts is None else batch.discounts
     future = (1 - batch.dones) * discounts * _expected(model, batch.next_observations, target=True)
     td_errors = batch.rewards + future - _chosen(model, observations, actions)
+    probe = {"observations": _as_arrays(observations), "actions": _as_arrays(actions)}
+    before, unit = _preferences(model, **probe), pace.td_unit(_as_arrays(td_errors))
+    return probe | {"before": before, "unit": unit, "certainty": 0.0}
 
-    @torch.no_grad()
-    def preferences() -> np.ndarray:
-        if isinstance(model, DQN):
-            return pace.centred(model.q_net(observations).cpu().numpy())
-        others = [actions.roll(places, 0) for places in range(_COMPARED_ACTIONS)]
-        values = torch.hstack([_chosen(model, observations, each) for each in others])
-        return pace.centred(values.cpu().numpy())
 
-    return Probe(preferences, preferences(), pace.td_unit(td_errors.cpu().numpy()))
+def _preferences(model: Any, observations: Any, actions: Any) -> np.ndarray:
+    observations = obs_as_tensor(observations, model.device)
+    if isinstance(model, DQN):
+        return pace.centred(_as_arrays(model.q_net(observations)))
+    actions = torch.as_tensor(actions, device=model.device)
+    values = [_chosen(model, observations, actions.roll(i, 0)) for i in range(_COMPARED_ACTIONS)]
+    return pace.centred(_as_arrays(torch.hstack(values)))
+
+
+def _as_arrays(tensors: Any) -> Any:
+    if isinstance(tensors, dict):
+        return {key: _as_arrays(each) for key, each in tensors.items()}
+    return tensors.cpu().numpy()

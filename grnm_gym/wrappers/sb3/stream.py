@@ -1,4 +1,4 @@
-"""What an SB3 model has just experienced. Only this file reads the callback's `locals`."""
+"""What an SB3 model has just experienced."""
 
 from __future__ import annotations
 
@@ -21,23 +21,24 @@ class Stream:
         self._model, self._td_errors = model, td_errors
         self._normaliser = model.get_vec_normalize_env()
         self._on_policy = isinstance(model, OnPolicyAlgorithm)
+        self.last_observations: Any = None  # where the last call of `learn` ended
         # The last step's TD error, apart from the next state's value, and that value's weight.
         self._known: np.ndarray | float = 0.0
         self._discount: np.ndarray | float = 0.0
 
-    def read(self, scope: dict[str, Any]) -> tuple[Any, Any, Any, Any]:
+    def read(self, scope: dict[str, Any], gamma: float) -> tuple[Any, Any, Any, Any]:
         """Return the rewards, terminations, truncations and TD errors of the step just taken."""
         rewards, ended = scope["rewards"], scope["dones"].tolist()
         terminated = truncated = ended
         if True in ended:
             truncated = [info.get("TimeLimit.truncated", False) for info in scope["infos"]]
             terminated = [done and not cut for done, cut in zip(ended, truncated, strict=True)]
-        td_errors = self._last_td_errors(scope, truncated) if self._td_errors else 0.0
+        td_errors = self._last_td_errors(scope, truncated, gamma) if self._td_errors else 0.0
         if self._normaliser is not None:
             rewards = self._normaliser.get_original_reward()
         return rewards, terminated, truncated, td_errors
 
-    def _last_td_errors(self, scope: dict[str, Any], truncated: list[bool]) -> np.ndarray:
+    def _last_td_errors(self, scope: dict[str, Any], truncated: Any, gamma: float) -> np.ndarray:
         model = self._model
         if self._on_policy:
             values = predicted = scope["values"].cpu().numpy().ravel()
@@ -48,6 +49,6 @@ class Stream:
         known = scope["rewards"] - predicted
         for env in np.flatnonzero(truncated):
             last = scope["infos"][env]["terminal_observation"]
-            known[env] += model.gamma * probes.state_values(model, last)[0]
-        self._known, self._discount = known, model.gamma * ~scope["dones"]
+            known[env] += gamma * probes.state_values(model, last)[0]
+        self._known, self._discount = known, gamma * ~scope["dones"]
         return td_errors

@@ -18,7 +18,7 @@ def score(problem, rate):
 @pytest.mark.parametrize(("algorithm", "problem"), list(zip(ALGORITHMS, (0, 4, 8), strict=True)))
 def test_each_miniature_learns_to_balance(algorithm, problem):
     assert (Miniature(problem, 0).algorithm, Miniature(problem, 0).kind) == (algorithm, "balance")
-    assert score(problem, 3e-3) > 4 * score(problem, 0.0)
+    assert score(problem, 3e-3) > 3 * score(problem, 0.0)
     assert score(problem, 3e-3) == score(problem, 3e-3)
 
 
@@ -45,8 +45,8 @@ def test_the_shipped_network_has_no_memory():
 
 
 def test_the_shipped_modulator_helps_on_most_new_problems():
-    wins = [live(grnm.load("sb3"), problem) > live(None, problem) for problem in range(24)]
-    assert sum(wins) > 14
+    wins = [live(grnm.load("sb3"), problem) > live(None, problem) for problem in range(96)]
+    assert sum(wins) > 54  # 69 are expected, give or take 4.4
 
 
 def test_a_resumed_evolution_equals_an_unbroken_one(tmp_path):

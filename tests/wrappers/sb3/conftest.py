@@ -26,12 +26,12 @@ def build():
     """A tiny seeded model, on an env whose episodes are often cut short."""
     torch.set_num_threads(1)
 
-    def build(algorithm, envs=1, vectorise=None, env=None, policy="MlpPolicy", **settings):
+    def build(algorithm, envs=1, vectorise=None, env=None, policy="MlpPolicy", seed=0, **settings):
         env_id = "Pendulum-v1" if algorithm in ("SAC", "TD3") else "CartPole-v1"
         make = env or (lambda: _small_rewards(gym.make(env_id, max_episode_steps=11)))
         vector = make_vec_env(make, envs) if vectorise is None else vectorise(make, envs)
         settings = {"policy_kwargs": {"net_arch": [8]}, **_SETTINGS[algorithm], **settings}
-        return getattr(sb3, algorithm)(policy, vector, seed=0, device="cpu", **settings)
+        return getattr(sb3, algorithm)(policy, vector, seed=seed, device="cpu", **settings)
 
     return build
 

@@ -2,8 +2,9 @@ import csv
 import subprocess
 import sys
 
+import numpy as np
 import pytest
-from stable_baselines3.common.callbacks import EveryNTimesteps
+from stable_baselines3.common.callbacks import CallbackList, EvalCallback, EveryNTimesteps
 from stable_baselines3.common.logger import configure
 
 from grnm_gym import Output
@@ -12,13 +13,15 @@ from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 
 @pytest.mark.parametrize("algorithm", ["PPO", "A2C", "DQN", "SAC", "TD3"])
 def test_the_default_raises_a_tiny_rate_and_holds_back_a_huge_one(build, algorithm):
-    def first_correction(rate):
-        build(algorithm, learning_rate=rate).learn(160, callback := NeuromodulationCallback())
+    def first_correction(rate, seed=0):
+        callback = NeuromodulationCallback()
+        build(algorithm, learning_rate=rate, seed=seed).learn(160, callback)
         return callback.history[1]["learning_rate_multiple"]
 
     assert first_correction(1e-6) > 10
-    # DQN's TD errors grow with its steps, which hides some of their size; see the manual.
-    assert first_correction(0.5) < (3 if algorithm == "DQN" else 0.5)
+    # Off-policy TD errors grow with the steps, which hides some of their size; see the manual.
+    most = 0.5 if algorithm in ("PPO", "A2C") else 3
+    assert np.median([first_correction(0.5, seed) for seed in range(3)]) < most
 
 
 def test_the_default_keeps_a_users_decay(build):
@@ -100,9 +103,29 @@ def test_mistakes_fail_before_training(modulator, outputs, signals, arguments, m
         NeuromodulationCallback(modulator(*map(Output, outputs), signals=signals), **arguments)
 
 
-def test_it_refuses_to_run_inside_an_event_callback(build):
-    with pytest.raises(ValueError, match="cannot go inside EveryNTimesteps"):
-        build("A2C").learn(5, EveryNTimesteps(2, NeuromodulationCallback()))
+@pytest.mark.parametrize("listed", [False, True])
+@pytest.mark.parametrize("slot", ["every", "callback_on_new_best", "callback_after_eval"])
+def test_it_refuses_to_run_inside_an_event_callback(build, slot, listed):
+    ours = CallbackList([NeuromodulationCallback()]) if listed else NeuromodulationCallback()
+    model = build("A2C")
+    if slot == "every":
+        outer = EveryNTimesteps(1000, ours)
+    else:
+        outer = EvalCallback(build("A2C").env, eval_freq=2, **{slot: ours})
+    with pytest.raises(ValueError, match=f"cannot go inside {type(outer).__name__}"):
+        model.learn(5, outer)
+
+
+def test_another_librarys_ppo_is_refused_by_its_full_name():
+    with pytest.raises(TypeError, match=r"stable_baselines3's PPO, .* not sbx\.ppo\.PPO"):
+        NeuromodulationCallback().init_callback(type("PPO", (), {"__module__": "sbx.ppo"})())
+
+
+@pytest.mark.parametrize("verbose", [0, 1])
+def test_verbose_prints_each_window(build, capsys, verbose):
+    build("PPO", n_epochs=8).learn(32, NeuromodulationCallback(verbose=verbose))
+    starts = [line.split(",")[0] for line in capsys.readouterr().out.splitlines()]
+    assert starts == ["timesteps=16", "timesteps=32"] * verbose
 
 
 def test_a_missing_extra_is_named():
@@ -112,6 +135,6 @@ def test_a_missing_extra_is_named():
 
 
 def test_a_wild_first_update_is_answered_at_once(build):
-    build("A2C", learning_rate=0.1).learn(10, callback := NeuromodulationCallback())
+    build("A2C", learning_rate=0.5).learn(10, callback := NeuromodulationCallback())
     assert callback.history[0]["timesteps"] == 5
-    assert callback.modulation["learning_rate"] < 0.03
+    assert callback.modulation["learning_rate"] < 0.25

@@ -11,7 +11,7 @@ from grnm_gym import Output
 from grnm_gym.grn.signals import SIGNALS
 from grnm_gym.wrappers import pace
 from grnm_gym.wrappers.sb3 import NeuromodulationCallback
-from grnm_gym.wrappers.sb3.probes import take_probe
+from grnm_gym.wrappers.sb3.probes import shift_since, take_probe
 from grnm_gym.wrappers.sb3.stream import Stream
 
 
@@ -24,7 +24,7 @@ class Listener(BaseCallback):
         self.stream, self.steps = Stream(self.model, td_errors=True), []
 
     def _on_step(self):
-        self.steps.append([np.array(part) for part in self.stream.read(self.locals)])
+        self.steps.append([np.array(part) for part in self.stream.read(self.locals, 0.99)])
         return True
 
     def column(self, index):
@@ -76,10 +76,10 @@ def test_sensitivity_tells_the_models_own_rate_whatever_the_multiple(build, modu
         return callback.history[1]
 
     slow, sped_up, fast = first_reading(2e-4, 1), first_reading(2e-4, 10), first_reading(2e-3, 1)
-    decade = pytest.approx(0.2, abs=0.04)
-    assert fast["sensitivity"] - slow["sensitivity"] == decade
-    assert sped_up["policy_change"] - slow["policy_change"] == decade
-    assert sped_up["sensitivity"] == pytest.approx(slow["sensitivity"], abs=0.04)
+    # The last two take the same steps, and a decade is a fifth of the scale.
+    assert sped_up["policy_change"] == pytest.approx(fast["policy_change"], abs=0.01)
+    assert fast["sensitivity"] - sped_up["sensitivity"] == pytest.approx(0.2, abs=0.01)
+    assert fast["sensitivity"] > slow["sensitivity"] + 0.1
 
 
 class Anything(gym.Env):
@@ -121,7 +121,7 @@ def test_a_policys_change_matches_its_kl_divergence(build, actions):
         model.policy.action_net.weight += 0.05 * torch.randn_like(model.policy.action_net.weight)
         pairs = zip(before, distributions(), strict=True)
         divergence = sum(torch.distributions.kl_divergence(*pair).sum() for pair in pairs) / 32
-    assert np.mean(probe.shift() ** 2) / 2 == pytest.approx(float(divergence), rel=0.05)
+    assert np.mean(shift_since(model, probe) ** 2) / 2 == pytest.approx(float(divergence), rel=0.05)
 
 
 @pytest.mark.parametrize(
