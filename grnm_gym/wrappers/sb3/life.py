@@ -41,8 +41,8 @@ class Life:
             vars(self).update({name: copy.copy(past[name]) for name in _KEPT})
             vars(self.pace).update(past["pace"])
         if past and regulator is not None:
-            envs = {} if past["envs"] == model.n_envs else {"episodes": {}}
-            regulator.restore(past["regulator"] | envs)
+            same = past["envs"] == model.n_envs
+            regulator.restore(past["regulator"] if same else past["regulator"] | {"episodes": {}})
             regulator.end_episodes(self.stream is stream)
         if self.updates != model._n_updates:  # it has trained unwatched
             self.updates, self.window = model._n_updates, {}
