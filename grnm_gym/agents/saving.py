@@ -45,6 +45,8 @@ class _Learner(msgspec.Struct, forbid_unknown_fields=True):
     largest_error: _Size
     bounded_step: Annotated[float, msgspec.Meta(ge=0, le=1)]
     action: int
+    peak: _Size = 0.0
+    reach: _Size = 0.0
 
 
 class _Table(msgspec.Struct, forbid_unknown_fields=True):
@@ -141,6 +143,7 @@ def _rebuild(cls: type[LinearAgent], body: _AgentFile) -> LinearAgent:
     checks.whole("action", body.learner.action, 0, agent._actions - 1)
     for name, value in msgspec.structs.asdict(body.learner).items():
         agent.learner[name] = value
+    agent.learner["reach"] = body.learner.reach or body.learner.largest_error  # 0.2.0 saved none
     for name, value in body.readings.items():
         agent.readings[checks.one_of("reading", name, agent.readings.dtype.names or ())] = value
     streams = [checks.seed(int(text, 16)) for text in body.streams]

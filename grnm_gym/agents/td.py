@@ -17,6 +17,8 @@ SARSA, Q_LEARNING, EXPECTED_SARSA = range(3)
 
 # A TD error past this means divergence. Its square still fits a float, as the norms need.
 DIVERGED = 1e100
+# So does one that is this many times any value that the rewards so far could add up to.
+OUT_OF_REACH = 100.0
 
 
 def new_learner(active: int, actions: int, method: int) -> np.ndarray:
@@ -30,6 +32,7 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
             STREAM,
             *((name, np.float64) for name in PARAMETERS),
             ("bounded_step", np.float64),  # AlphaBound's step size, or 0 to use α
+            ("reach", np.float64),  # that value
             ("method", np.int64),
             ("actions", np.int64),
             ("action", np.int64),
@@ -147,7 +150,7 @@ def learn(
     """Learn from the step that `learner.action` took from `learner.active`, after a `look`.
 
     δ = r + γ Q' - Q;  e ← γλ e;  active traces ← 1;  w ← w + step · δ · e.
-    Returns the next action.
+    Returns the next action. A learner that has diverged is left with an infinite TD error.
     """
     next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
     if not terminated:
@@ -165,7 +168,13 @@ def learn(
     step_size = learner.alpha * (1.0 / len(learner.active))
     if learner.bounded_step > 0:
         step_size = _alpha_bound(learner, table, next_action, terminated)
+    if learner.accumulate:
+        # A step moves a value by step · (e · x) times δ. More than δ would overshoot, and grow.
+        step_size = min(step_size, 1.0 / (learner.peak * learner.decay))
     traces.reinforce(learner, readings, step_size, readings.td_error)
+    learner.reach = max(learner.reach, abs(reward) + learner.gamma * learner.reach)
+    if abs(readings.td_error) > OUT_OF_REACH * learner.reach:
+        readings.td_error = np.inf
     if not keep_traces:
         traces.decay(learner, table, readings, 0.0)
 

@@ -45,6 +45,7 @@ TRACE_FIELDS = [
     ("decay", np.float64),  # P
     ("credit", np.float64),  # S
     ("largest_error", np.float64),
+    ("peak", np.float64),  # with accumulating traces, the largest ê · x of any step so far
     ("traced_count", np.int64),
     ("accumulate", np.bool_),
     ("keeps", np.int64),  # which readings to keep up
@@ -141,6 +142,7 @@ def fold(learner: Record, table: Table) -> None:
         table.traced[np.uint64(kept)] = cell
         kept += bits(alive) != 0
     learner.traced_count = kept
+    learner.peak *= learner.decay
     learner.decay, learner.credit = 1.0, 0.0
 
 
@@ -190,7 +192,8 @@ def _mark(
         sum_we, sum_ee = multiply_add(weights, scaled, sum_we), multiply_add(scaled, scaled, sum_ee)
     learner.traced_count = count
     value, active, unit = _of_action(sum_w, action), len(learner.active), learner.decay
-    if norms and accumulate:
+    if accumulate:
+        learner.peak = max(learner.peak, _of_action(sum_e, action) + active / unit)
         readings.w_dot_e += value
         readings.e_dot_e += active + 2 * unit * _of_action(sum_e, action)
         readings.trace_sum += active

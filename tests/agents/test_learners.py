@@ -1,5 +1,7 @@
 """The constant-time learners against the textbook's dense ones."""
 
+import itertools
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -18,6 +20,7 @@ class Dense:
     def __init__(self, shape, learner, accumulate=False, alpha_bound=False):
         self.w, self.e = np.zeros(shape), np.zeros(shape)
         self.learner, self.accumulate, self.bound = learner, accumulate, float(alpha_bound)
+        self.peak = 0.0
 
     def learn(self, parameters, here, action, reward, there, then, greedy, terminated, truncated):
         alpha, gamma, lam, epsilon = parameters
@@ -35,9 +38,12 @@ class Dense:
             ahead = 0 if terminated else gamma * self.e[there, then].sum()
             product = abs(ahead - self.e[here, action].sum())
             step = self.bound = min(self.bound, 1 / product if product else 1)
+        if self.accumulate:
+            self.peak = max(self.peak * gamma * lam, self.e[here, action].sum())
+            step = min(step, 1 / self.peak)
         self.w += step * delta * self.e
         if terminated or truncated or (self.learner is grnm.QLearning and not greedy):
-            self.e[:] = 0
+            self.e[:] = self.peak = 0
         return delta
 
 
@@ -91,8 +97,7 @@ def test_it_equals_the_dense_learner_under_any_parameters(env_with, learner, set
     kinds = {key: settings[key] for key in ("accumulate", "alpha_bound") if key in settings}
     dense = Dense(agent.weights.shape, learner, **kinds)
     rewards = np.random.default_rng(2).normal(size=2400)
-    most_alpha = 0.05 if "accumulate" in settings else 1.0
-    for step, delta in enumerate(follow(agent, dense, wander(space), rewards, most_alpha)):
+    for step, delta in enumerate(follow(agent, dense, wander(space), rewards)):
         size = 1 + np.abs(dense.w).max()
         assert abs(agent.td_error - delta) < 1e-6 * size
         if step % 50 == 49:
@@ -130,34 +135,21 @@ def test_a_sparse_reward_reaches_far_back_at_small_lambda(env_with):
     np.testing.assert_allclose(agent.weights[:60, 0], 0.5 * 0.09 ** np.arange(59, -1, -1))
 
 
-def test_it_keeps_the_dense_score_on_the_sparse_maze_at_small_lambda():
-    parameters = (0.5, 0.9, 0.1, 0.1)
+def test_it_keeps_the_faint_values_that_lead_through_the_sparse_maze():
+    parameters, env = (0.5, 0.9, 0.1, 0.1), gym.make("grnm/Maze-v0")
+    dense = Dense((env.observation_space.n, 4), grnm.Sarsa)
 
-    class Textbook:
-        def __init__(self, env, seed):
-            self.dense = Dense((env.observation_space.n, 4), grnm.Sarsa)
-            self.rng, self.planned = np.random.default_rng(seed), None
-
-        def act(self, state):
-            action, self.planned = self.planned, None
-            if action is None:
-                q, explore = self.dense.w[state], self.rng.random() < parameters[3]
-                choices = np.flatnonzero(explore | (q == q.max()))
-                action = choices[self.rng.integers(len(choices))]
-            return action
-
+    class Shadowed(grnm.Sarsa):
         def learn(self, state, action, reward, following, *ends):
-            then = self.act(following)
-            self.dense.learn(parameters, [state], action, reward, [following], then, True, *ends)
-            self.planned = None if any(ends) else then
+            super().learn(state, action, reward, following, *ends)
+            then = self.learner["action"].item()
+            dense.learn(parameters, [state], action, reward, [following], then, True, *ends)
 
-    def later_lengths(result):  # the first episode is a random walk, and mostly noise
-        return result.lengths[:, 1:].mean(1)
-
-    ours = later_lengths(grnm.evaluate("grnm/Maze-v0", grnm.Fixed(*parameters), runs=1000))
-    dense = later_lengths(grnm.evaluate("grnm/Maze-v0", agent=Textbook, runs=40, workers=1))
-    # Dropping faint traces would cost 13 steps an episode.
-    assert abs(ours.mean() - dense.mean()) < 3 * dense.std() / len(dense) ** 0.5 < 6
+    agent = Shadowed(env, 0)
+    agent.alpha, agent.gamma, agent.lam, agent.epsilon = parameters
+    grnm.train(agent, env, 10, seed=0)
+    np.testing.assert_allclose(agent.weights, dense.w, rtol=1e-3, atol=1e-80)
+    assert ((dense.w > 1e-70) & (dense.w < 1e-10)).any()
 
 
 @every_learner
@@ -214,8 +206,9 @@ def test_it_is_epsilon_greedy_and_breaks_ties_at_random(env_with, epsilon, share
     agent = grnm.Sarsa(env, 0, alpha=1, epsilon=epsilon)
     for action, reward in zip(range(-2, 3), [-3.0, -1.0, -2.0, -3.0, -1.0], strict=True):
         agent.learn(0, action, reward, 0, True, False)
-    for actions in ([agent.act(0) for _ in range(4000)], agent.predict(np.zeros(4000, int))[0]):
-        np.testing.assert_allclose(np.bincount(np.add(actions, 2)) / 4000, shares, atol=0.025)
+    count = 10_000  # so that the tolerance is five standard errors
+    for actions in ([agent.act(0) for _ in range(count)], agent.predict(np.zeros(count, int))[0]):
+        np.testing.assert_allclose(np.bincount(np.add(actions, 2)) / count, shares, atol=0.025)
 
 
 def test_one_seed_gives_one_life():
@@ -277,8 +270,32 @@ def test_bad_settings_are_named(env_with):
             choose((0, 0))
 
 
-def test_divergence_is_reported():
-    env = gym.make("grnm/MountainCar-v0")
-    agent = grnm.Sarsa(env, 0, alpha=1, gamma=1, lam=1, accumulate=True)
+@every_learner
+@pytest.mark.parametrize("settings", [{}, {"alpha": 1, "lam": 0.99}])
+def test_accumulating_traces_do_not_overshoot_where_the_agent_lingers(env_with, learner, settings):
+    agent = learner(env_with(SQUARE, 1), 0, accumulate=True, **settings)
+    for here, there in itertools.pairwise(([(0.1, 0.1)] * 30 + [(0.15, 0.1), (0.9, 0.9)]) * 50):
+        agent.learn(here, 0, float(there == (0.1, 0.1)), there, False, False)
+    assert 20 < agent.values((0.1, 0.1)) < 110  # a reward of 1 for ever is worth 100
+
+
+def test_accumulating_traces_are_stable_on_the_reward_field():
+    assert not grnm.evaluate("grnm/RewardField-v0", accumulate=True, runs=20, workers=1).diverged
+
+
+@pytest.mark.parametrize("scale", [1e-9, 1, 1e9])
+def test_values_that_blow_up_are_reported_early_at_any_scale_of_reward(scale):
+    env = gym.wrappers.TransformReward(gym.make("grnm/MountainCar-v0"), lambda r: r * scale)
+    # Off-policy learning on features that are nearly all shared.
+    agent = grnm.QLearning(env, 0, alpha=1, gamma=1, lam=1, table_size=20)
     with pytest.raises(grnm.DivergenceError, match="lower alpha"):
-        grnm.train(agent, env, 25, seed=0)
+        grnm.train(agent, env, 200, seed=0)
+    assert np.abs(agent.weights).max() < 1e8 * scale
+
+
+def test_large_values_that_the_rewards_add_up_to_are_no_divergence(env_with):
+    agent = grnm.Sarsa(env_with(spaces.Discrete(1), 1), 0, alpha=1, gamma=1)
+    for _ in range(5000):
+        agent.learn(0, 0, -1.0, 0, False, True)
+    agent.learn(0, 0, 0.0, 0, True, False)
+    assert agent.td_error == pytest.approx(5000)

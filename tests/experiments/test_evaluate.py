@@ -160,12 +160,13 @@ def test_a_greedy_test_follows_the_life_and_does_not_change_it():
 
 def test_a_diverged_life_scores_worst_and_spoils_no_other():
     task, wild = Task(CAR, episodes=25), Fixed(1, 1, 1, 0.1)
-    result = both_ways(task, wild, accumulate=True)
+    frail = {"agent": grnm.QLearning, "table_size": 20}  # off-policy, on shared features
+    result = both_ways(task, wild, **frail)
     assert result.diverged == 2 and result.mean == result.greedy_scores[0] == -np.inf
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["scores"] == [None, None]
-    used, tame = Runner(task, accumulate=True), Fixed(0.1, 1, 0.5, 0)
+    used, tame = Runner(task, **frail), Fixed(0.1, 1, 0.5, 0)
     used.scores(wild, [1])
-    assert_same(used.lives(tame, [1]), Runner(task, accumulate=True).lives(tame, [1]))
+    assert_same(used.lives(tame, [1]), Runner(task, **frail).lives(tame, [1]))
 
 
 def test_a_run_function_owns_its_life():
