@@ -46,15 +46,19 @@ class LinearAgent(HoldsKernels):
         bias: Add a feature that is always on.
         table_size: The number of features beyond which they are hashed. By default 2²⁰ with
             tiles; a table of discrete states is hashed only past the limit on weights.
-        accumulate: Add 1 to an active trace, instead of setting it to 1.
+        accumulate: Add 1 to an active trace, instead of setting it to 1. The step size is then
+            cut wherever it would move a value by more than the TD error.
         alpha_bound: Set the step size by Dabney and Barto's AlphaBound, instead of by `alpha`.
 
     Attributes:
         td_error: δ of the last update.
         features: The `Features` that the weights belong to.
+        shown: What a modulator read of the step that is yet to be learned from: its reward,
+            then any action and next observation.
     """
 
     method: ClassVar[int]
+    shown: Flat = ()
 
     def __init__(
         self,
@@ -117,6 +121,7 @@ class LinearAgent(HoldsKernels):
         """Return an ε-greedy action. Straight after `learn`, it is the one that `learn` chose."""
         here = self._flatten(observation)
         action, self._planned, self._acted_on = self._planned, None, (observation, here)
+        self.shown = ()
         if action is None or here != self._trail_end:
             action = self._act(*self._arrays, here, self._checked_epsilon())
         return action + self._first_action
@@ -136,7 +141,8 @@ class LinearAgent(HoldsKernels):
         `observation` is not where the last step led.
 
         Raises:
-            ValueError: If an argument or a parameter is out of range. Nothing is learned.
+            ValueError: If an argument or a parameter is out of range, or the modulator read
+                another step than this. Nothing is learned.
             DivergenceError: If the values have grown without bound.
         """
         seen, self._acted_on = self._acted_on, None
@@ -144,6 +150,14 @@ class LinearAgent(HoldsKernels):
         here = seen[1] if seen and seen[0] is observation else self._flatten(observation)
         there = self._flatten(next_observation)
         index = self._index_of(action, reward)
+        shown, self.shown = self.shown, ()
+        if shown and seen and here == seen[1]:  # and so not a step replayed from memory
+            given = (reward, index, *there)[: len(shown)]
+            if given != shown and not np.allclose(given, shown, rtol=1e-6, atol=0):
+                raise ValueError(
+                    f"the agent is to learn from (reward, action, observation) {given}, but its "
+                    f"modulator read {shown}; change these only in a wrapper inside Neuromodulation"
+                )
         learner, table, readings, coder, shares = self._arrays
         planned, self.td_error = self._learn(
             learner,
@@ -165,9 +179,7 @@ class LinearAgent(HoldsKernels):
         else:
             self._trail_end, self._planned = there, planned
         if not abs(self.td_error) < td.DIVERGED:
-            raise checks.DivergenceError(
-                f"the learner has diverged (its TD error is {self.td_error:g}); lower alpha or lam"
-            )
+            raise checks.DivergenceError("the learner's values have diverged; lower alpha or lam")
 
     def foresee(
         self, observation: Any, action: Any, reward: Any, next_observation: Any, terminated: bool
@@ -176,6 +188,7 @@ class LinearAgent(HoldsKernels):
         here = self._acted_on[1] if self._acted_on else self._flatten(observation)
         there, index = self._flatten(next_observation), self._index_of(action, reward)
         self._foresee(*self._arrays, self.gamma, here, index, reward, there, terminated)
+        self.shown = (reward, index) if terminated else (reward, index, *there)
 
     def predict(
         self,

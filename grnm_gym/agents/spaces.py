@@ -12,17 +12,19 @@ from gymnasium import spaces
 from grnm_gym import checks
 
 
-class _Discrete(msgspec.Struct, tag="Discrete", forbid_unknown_fields=True):
+class _Discrete(msgspec.Struct, tag="Discrete", forbid_unknown_fields=True, omit_defaults=True):
     n: int
     start: int
+    dtype: str = "int64"
 
 
-class _Array(msgspec.Struct, tag="array", forbid_unknown_fields=True):
+class _Array(msgspec.Struct, tag="array", forbid_unknown_fields=True, omit_defaults=True):
     kind: Literal["Box", "MultiDiscrete", "MultiBinary"]
     shape: tuple[int, ...]
     dtype: str
     low: list[int | float | None]  # JSON has no infinity
     high: list[int | float | None]
+    by_shape: bool = False  # MultiBinary([3]) does not equal MultiBinary(3)
 
 
 class _Tuple(msgspec.Struct, tag="Tuple", forbid_unknown_fields=True):
@@ -55,11 +57,13 @@ def describe(space: Any) -> SavedSpace:
             raise TypeError(f"only text and whole numbers can be saved as keys: {list(space)}")
         return _Dict([(key, describe(part)) for key, part in space.items()])
     if isinstance(space, spaces.Discrete):
-        return _Discrete(int(space.n), int(space.start))
+        return _Discrete(int(space.n), int(space.start), np.dtype(space.dtype).name)
     kinds = (spaces.Box, spaces.MultiDiscrete, spaces.MultiBinary)
     kind: Any = next(kind.__name__ for kind in kinds if isinstance(space, kind))
     low, high = ((ends + 0).tolist() for ends in limits_of(space))  # + 0 makes bools numbers
-    return _Array(kind, space.shape, space.dtype.name, low, high)
+    return _Array(
+        kind, space.shape, space.dtype.name, low, high, np.ndim(getattr(space, "n", 0)) > 0
+    )
 
 
 def rebuild(saved: SavedSpace) -> spaces.Space:
@@ -69,10 +73,12 @@ def rebuild(saved: SavedSpace) -> spaces.Space:
     if isinstance(saved, _Dict):
         parts: Any = [(key, rebuild(part)) for key, part in saved.parts]
         return spaces.Dict(parts)
+    dtype: Any = np.dtype(saved.dtype)
     if isinstance(saved, _Discrete):
         n = checks.whole("the size of a Discrete space", saved.n, high=2**63 - 1)
-        return spaces.Discrete(n, start=checks.whole("its start", saved.start, -(2**63), 2**63 - n))
-    dtype: Any = np.dtype(saved.dtype)
+        start = checks.whole("its start", saved.start, -(2**63), 2**63 - n)
+        typed = {} if dtype == np.int64 else {"dtype": dtype}  # Gymnasium 1.1 takes none
+        return spaces.Discrete(n, start=start, **typed)
     low, high = (
         np.reshape([infinity if end is None else end for end in ends], saved.shape).astype(dtype)
         for ends, infinity in ((saved.low, -math.inf), (saved.high, math.inf))
@@ -82,5 +88,5 @@ def rebuild(saved: SavedSpace) -> spaces.Space:
     if saved.kind == "Box":
         return spaces.Box(low, high, saved.shape, dtype)
     if saved.kind == "MultiBinary":
-        return spaces.MultiBinary(saved.shape[0] if len(saved.shape) == 1 else saved.shape)
+        return spaces.MultiBinary(saved.shape if saved.by_shape or low.ndim != 1 else low.size)
     return spaces.MultiDiscrete(high - low + 1, dtype, start=low)

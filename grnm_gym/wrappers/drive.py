@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple, cast
 
@@ -11,18 +13,21 @@ from gymnasium.vector import VectorEnv
 
 from grnm_gym import checks, files
 from grnm_gym.agents.linear import LinearAgent
+from grnm_gym.agents.observations import axes_of
 from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, PARAMETERS, TD_ERROR
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.regulation import Scaling
 from grnm_gym.grn.regulator import Regulator
 from grnm_gym.grn.schedule import Schedule
-from grnm_gym.grn.shelf import Candidate, as_plain, driven_by, is_shipped
+from grnm_gym.grn.shelf import Candidate, as_plain, driven_by, is_shipped, load
 from grnm_gym.grn.signals import SIGNALS, needs_of
+from grnm_gym.pretrained import shipped
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.binding import Target
 
 FORMAT, VERSION = "modulation-state", 1
 _DO_WITHOUT = 'use the modulator "blackbox", or evolve one with signals="stream"'
+_load_once = functools.cache(load)
 
 
 class Transition(NamedTuple):
@@ -69,6 +74,7 @@ class Drive:
         targets: Where those that are driven go.
         starts: The starting values of those whose are known.
         foresees: Whether the agent must be shown each step before the signals are read.
+        audited: Whether the agent itself checks that it learns from the step that was read.
         td_error_of: Reads the agent's TD error, if the signals need that done.
     """
 
@@ -88,7 +94,8 @@ class Drive:
                 f"or {_DO_WITHOUT}"
             )
         # One of our agents shares its readings with the modulator, unless envs must be told apart.
-        shared = self._ours and envs is None and hookup.td_error is None
+        self.audited = self._ours and envs is None and bool(signals)
+        shared = self.audited and hookup.td_error is None
         self.td_error_of = None if shared else self._td_error_reader(signals, hookup.td_error)
 
         paths = {name: path for name, path in self.targets.items() if isinstance(path, str)}
@@ -150,7 +157,9 @@ class Drive:
         try:
             state = files.parse_document(document, FORMAT, VERSION, _State)
             if state.modulator != as_plain(self.modulator):
-                raise ValueError("it was saved with another modulator")
+                known = (_load_once(name) for name in shipped())
+                its = (f", {each.name!r}" for each in known if as_plain(each) == state.modulator)
+                raise ValueError(f"it was saved with another modulator{next(its, '')}")
             if state.envs != self._envs:
                 raise ValueError(f"it is for {state.envs} envs, not {self._envs}")
             if (state.starts.keys(), state.values.keys()) != (self.starts.keys(), {*self.names}):
@@ -179,7 +188,7 @@ class Drive:
             if agent is None or not names:
                 return {}
             # A shipped modulator is made for any agent, and so offers more than some can take.
-            attributes = binding.own_names(agent, names, lenient=is_shipped(self.modulator))
+            attributes = binding.own_names(agent, names, lenient=bool(shipped_name(self.modulator)))
         # A baseline may leave alone some of what a modulator would drive.
         baseline = isinstance(self.modulator, Fixed | Decay)
         binding.check_targets(agent, attributes, PARAMETERS if baseline else names)
@@ -234,18 +243,26 @@ def default_modulator(agent: Any, env: Env) -> str:
     return "blackbox" if _obstacle_to_foresight(agent, env) else "generic"
 
 
+def shipped_name(modulator: Any) -> str | None:
+    """The versioned name that loads this very modulator, if it goes by a shipped name."""
+    known = _load_once(modulator.name) if is_shipped(modulator) else None
+    return known.name if known is not None and known == modulator else None
+
+
 def _obstacle_to_foresight(agent: Any, env: Env) -> str | None:
     """Why the env's observations cannot be shown to the agent, and what to do; None if they can."""
     if not isinstance(agent, LinearAgent):
         return "it is not one of ours"
     if isinstance(env, VectorEnv):
         return "it follows one env at a time; use Neuromodulation on a single env"
-    if env.observation_space != agent.observation_space:
-        return (
-            f"it expects {agent.observation_space}, not {env.observation_space}; "
-            "put Neuromodulation outside the wrappers that change observations"
-        )
-    return None
+    its, given = agent.observation_space, env.observation_space
+    with contextlib.suppress(TypeError, ValueError):  # a space that no agent of ours can read
+        if its == given or (type(its) is type(given) and axes_of(its) == axes_of(given)):
+            return None
+    return (
+        f"it expects {its}, not {given}; "
+        "put Neuromodulation outside the wrappers that change observations"
+    )
 
 
 def _checked_signals(

@@ -3,18 +3,40 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator, Mapping
+import copy
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
+import gymnasium as gym
+import numpy as np
+from gymnasium import vector, wrappers
+
 from grnm_gym import checks
-from grnm_gym.grn.shelf import ModulatorLike, resolve
-from grnm_gym.wrappers.drive import Drive, Hookup, default_modulator
+from grnm_gym.grn.shelf import ModulatorLike, as_plain, resolve
+from grnm_gym.wrappers.binding import Target
+from grnm_gym.wrappers.drive import (
+    CustomSignal,
+    Drive,
+    Env,
+    Hookup,
+    default_modulator,
+    shipped_name,
+)
 
 # Stands for the agent in an env's spec, which Gymnasium deep-copies and writes as JSON.
 DETACHED = "detached"
 
+_CHANGE_REWARDS = (
+    gym.RewardWrapper,
+    vector.VectorRewardWrapper,
+    wrappers.NormalizeReward,
+    wrappers.vector.NormalizeReward,
+)
+_CHANGE_OBSERVATIONS = (gym.ObservationWrapper, vector.VectorObservationWrapper)
 
-class Modulated:
+
+class Modulated(gym.utils.RecordConstructorArgs):
     """Holds a modulator's life, which outlasts every `reset`.
 
     Attributes:
@@ -22,18 +44,36 @@ class Modulated:
     """
 
     env: Any
+    _wrap: Callable[[Any], float | None]  # takes the env in, and returns the t_max that it knows
 
     def __init__(
-        self, modulator: ModulatorLike | None, hookup: Hookup, t_max: float | None, info: bool
+        self,
+        env: Env,
+        modulator: ModulatorLike | None = None,
+        agent: Any = None,
+        *,
+        attributes: Mapping[str, Target] | None = None,
+        starts: Mapping[str, float] | None = None,
+        custom_signals: Mapping[str, CustomSignal] | None = None,
+        td_error: str | Callable[[Any], Any] | None = None,
+        t_max: float | None = None,
+        info: bool = False,
     ) -> None:
-        if modulator is None:
-            modulator = default_modulator(hookup.agent, self.env)
-        self.modulator, self._t_max = resolve(modulator), t_max
-        self._in_info = checks.flag("info", info)
-        self._frozen = False
+        known = self._wrap(env)
+        self._t_max = known if t_max is None else t_max
+        self.modulator = resolve(default_modulator(agent, env) if modulator is None else modulator)
+        self._in_info, self._frozen = checks.flag("info", info), False
         self._observation: Any = None
-        detached = isinstance(hookup.agent, str) and hookup.agent == DETACHED
-        self._drive = None if detached else Drive(self.modulator, hookup, t_max, self.env)
+        hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
+        detached = isinstance(agent, str) and agent == DETACHED
+        self._drive = None if detached else Drive(self.modulator, hookup, self._t_max, env)
+        super().__init__(
+            modulator=shipped_name(self.modulator) or as_plain(self.modulator),
+            agent=DETACHED if any(part is not None for part in hookup) else None,
+            t_max=t_max,
+            info=info,
+            _disable_deepcopy=True,
+        )
 
     @property
     def agent(self) -> Any:
@@ -91,6 +131,29 @@ class Modulated:
             ValueError: If it is damaged, or from another modulator. Nothing is changed.
         """
         self._attached.restore(state)
+
+    def _begin_episodes(self, which: Any = True) -> None:
+        """Note a reset, and refuse it if it came through a wrapper that misleads the modulator."""
+        if self._drive is None or self._frozen:
+            return
+        self._drive.begin_episodes(which)
+        if self._drive.audited or not self._drive.source.signals:
+            return
+        unseen = _CHANGE_REWARDS + (_CHANGE_OBSERVATIONS if self._drive.custom_signals else ())
+        # Gymnasium tells no env what is wrapped around it, but a reset passes through it all.
+        caller: Any = sys._getframe(1)
+        while caller and caller.f_code.co_name == "reset":
+            if isinstance(outer := caller.f_locals.get("self"), unseen):
+                raise ValueError(
+                    f"the modulator cannot see what {type(outer).__name__} changes for the agent; "
+                    f"put that wrapper inside {type(self).__name__}"
+                )
+            caller = caller.f_back
+
+    def _kept_observation(self) -> Any:
+        """The last observation, safe from an env that writes the next one over it."""
+        last = self._observation
+        return last.copy() if isinstance(last, np.ndarray) else copy.deepcopy(last)
 
     @property
     def _attached(self) -> Drive:

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
 
+from grnm_gym.agents.training import layers
 from grnm_gym.envs.catalogue import protocol_of
-from grnm_gym.grn.shelf import ModulatorLike, as_plain, is_shipped, label_of
-from grnm_gym.wrappers.binding import Target
-from grnm_gym.wrappers.drive import CustomSignal, Hookup, Transition
-from grnm_gym.wrappers.modulated import DETACHED, Modulated
+from grnm_gym.wrappers.drive import Transition
+from grnm_gym.wrappers.modulated import Modulated
 
 
-class Neuromodulation(Modulated, gym.Wrapper, gym.utils.RecordConstructorArgs):
+class Neuromodulation(Modulated, gym.Wrapper):
     """Steps a modulator once per `step`, and writes its outputs to the agent before it learns.
 
     The modulator's state belongs to the agent's life, so no `reset` clears it; `restart` does.
+    A step that only resets the env, as under `Autoreset`, counts as a `reset`.
     The env's spec records the modulator but no agent: an env made from it needs `attach`.
 
     Args:
@@ -37,67 +36,47 @@ class Neuromodulation(Modulated, gym.Wrapper, gym.utils.RecordConstructorArgs):
         info: Put `modulation` in every `info`, under that name.
     """
 
-    def __init__(
-        self,
-        env: gym.Env,
-        modulator: ModulatorLike | None = None,
-        agent: Any = None,
-        *,
-        attributes: Mapping[str, Target] | None = None,
-        starts: Mapping[str, float] | None = None,
-        custom_signals: Mapping[str, CustomSignal] | None = None,
-        td_error: str | Callable[[Any], Any] | None = None,
-        t_max: float | None = None,
-        info: bool = False,
-    ) -> None:
+    def _wrap(self, env: gym.Env) -> float | None:
         if isinstance(env, gym.vector.VectorEnv):
             raise TypeError("this is a vector env; wrap it in VectorNeuromodulation")
         gym.Wrapper.__init__(self, env)
-        protocol = protocol_of(env)
-        expected = protocol.t_max if t_max is None and protocol else t_max
-        hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
-        Modulated.__init__(self, modulator, hookup, expected, info)
-        describe = label_of if is_shipped(self.modulator) else as_plain
-        gym.utils.RecordConstructorArgs.__init__(
-            self,
-            modulator=describe(self.modulator),
-            agent=DETACHED if any(part is not None for part in hookup) else None,
-            t_max=t_max,
-            info=info,
-            _disable_deepcopy=True,
-        )
+        resetters = (each for each in layers(env) if isinstance(each, gym.wrappers.Autoreset))
+        self._resetter, self._ended = next(resetters, None), False
+        return getattr(protocol_of(env), "t_max", None)
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         self._observation, info = self.env.reset(seed=seed, options=options)
-        if self._drive is None:
-            return self._observation, info
-        if not self._frozen:
-            self._drive.begin_episodes()
-        return self._observation, self._shown(info) if self._in_info else info
+        self._ended = False
+        self._begin_episodes()
+        return self._observation, self._shown(info) if self._drive else info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
         drive = self._drive or self._attached
+        before = self._kept_observation() if drive.custom_signals or drive.foresees else None
+        resets = self._resetter and self._resetter.autoreset
         observation, reward, terminated, truncated, info = self.env.step(action)
-        if not self._frozen:
+        if resets is None:  # an env may follow Autoreset's convention by itself
+            resets = self._ended and not (reward or terminated or truncated)
+        self._observation, self._ended = observation, terminated or truncated
+        if resets:
+            self._begin_episodes()
+        elif not self._frozen:
             if drive.custom_signals:
-                step = Transition(
-                    self._observation, action, reward, observation, terminated, truncated, info
-                )
+                step = Transition(before, action, reward, observation, terminated, truncated, info)
                 for name, function in drive.custom_signals.items():
                     drive.supply(name, function(drive.agent, step))
             if drive.foresees:
-                drive.agent.foresee(self._observation, action, reward, observation, terminated)
+                drive.agent.foresee(before, action, reward, observation, terminated)
+            elif drive.audited:
+                drive.agent.shown = (reward,)
             td_error = drive.td_error_of and _one_number(drive.td_error_of(drive.agent))
             drive.write(drive.source.step(reward, terminated, truncated, td_error))
-        self._observation = observation
-        if self._in_info:
-            info = self._shown(info)
-        return observation, reward, terminated, truncated, info
+        return observation, reward, terminated, truncated, self._shown(info)
 
     def _shown(self, info: dict[str, Any]) -> dict[str, Any]:
-        return {**info, "modulation": self.modulation}
+        return {**info, "modulation": self.modulation} if self._in_info else info
 
 
 def _one_number(td_error: Any) -> float:

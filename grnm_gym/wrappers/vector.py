@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
 from typing import Any
 
 import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from grnm_gym.envs.catalogue import CATALOGUE
-from grnm_gym.grn.shelf import ModulatorLike
-from grnm_gym.wrappers.binding import Target
-from grnm_gym.wrappers.drive import CustomSignal, Hookup, Transition
+from grnm_gym.wrappers.drive import Transition
 from grnm_gym.wrappers.modulated import Modulated
 
 
@@ -24,31 +20,22 @@ class VectorNeuromodulation(Modulated, gym.vector.VectorWrapper):
     `Transition`. It, and the agent's TD error, may be one number or one per env.
     """
 
-    def __init__(
-        self,
-        env: gym.vector.VectorEnv,
-        modulator: ModulatorLike | None = None,
-        agent: Any = None,
-        *,
-        attributes: Mapping[str, Target] | None = None,
-        starts: Mapping[str, float] | None = None,
-        custom_signals: Mapping[str, CustomSignal] | None = None,
-        td_error: str | Callable[[Any], Any] | None = None,
-        t_max: float | None = None,
-        info: bool = False,
-    ) -> None:
+    def _wrap(self, env: gym.vector.VectorEnv) -> float | None:
         if not isinstance(env, gym.vector.VectorEnv):
             raise TypeError(f"expected a Gymnasium vector env, not {env!r}; see Neuromodulation")
         gym.vector.VectorWrapper.__init__(self, env)
-        if t_max is None and env.spec is not None and env.spec.id in CATALOGUE:
-            t_max = CATALOGUE[env.spec.id].protocol.t_max
-        hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
-        Modulated.__init__(self, modulator, hookup, t_max, info)
+        core: Any = env.unwrapped
         # Gymnasium's own vector envs share their metadata with the env's class, so it may be stale.
         declared = env.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP)
-        mode = AutoresetMode(getattr(env.unwrapped, "autoreset_mode", declared))
+        mode = AutoresetMode(getattr(core, "autoreset_mode", declared))
         self._resets_by_step = mode == AutoresetMode.NEXT_STEP
         self._stepping = np.ones(env.num_envs, np.bool_)  # the rows of the next step that count
+        protocols = [getattr(core, "protocol", None)]
+        asks = isinstance(core, gym.vector.SyncVectorEnv | gym.vector.AsyncVectorEnv)
+        if asks and all(core.call("has_wrapper_attr", "protocol")):
+            protocols = core.get_attr("protocol")
+        known = {getattr(protocol, "t_max", None) for protocol in protocols}
+        return known.pop() if len(known) == 1 else None
 
     def reset(
         self, *, seed: Any = None, options: dict[str, Any] | None = None
@@ -56,18 +43,18 @@ class VectorNeuromodulation(Modulated, gym.vector.VectorWrapper):
         which = (options or {}).get("reset_mask", True)  # first, since Gymnasium removes it
         self._observation, info = self.env.reset(seed=seed, options=options)
         self._stepping |= which
-        if not self._frozen:
-            self._attached.begin_episodes(which)
+        self._begin_episodes(which)
         return self._observation, self._shown(info)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
+        before = self._kept_observation() if self._attached.custom_signals else None
         observations, rewards, terminated, truncated, info = self.env.step(actions)
         stepped = self._stepping
         if self._resets_by_step:
             self._stepping = ~np.logical_or(terminated, truncated)
         if not self._frozen and stepped.any():
             step = (actions, rewards, observations, terminated, truncated, info)
-            self._advance(Transition(self._observation, *step), stepped)
+            self._advance(Transition(before, *step), stepped)
         self._observation = observations
         return observations, rewards, terminated, truncated, self._shown(info)
 

@@ -63,6 +63,7 @@ def taught(env_with):
     [
         (grnm.Sarsa, "grnm/MountainCar-v0", {}),
         (grnm.QLearning, "grnm/CostMaze-v0", {"epsilon": 0.3}),
+        (grnm.Sarsa, "grnm/MountainCar-v0", {"accumulate": True}),
         (grnm.ExpectedSarsa, "grnm/PuddleWorld-v0", {"accumulate": True, "alpha_bound": True}),
     ],
 )
@@ -93,6 +94,41 @@ def test_every_space_is_saved(taught, name, tmp_path):
         np.testing.assert_array_equal(twin.traces, agent.traces)
         for observation in seen:
             np.testing.assert_array_equal(twin.values(observation), agent.values(observation))
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        spaces.Discrete(16, dtype=np.int32),
+        spaces.Discrete(5, start=250, dtype=np.uint8),
+        spaces.MultiBinary([2]),
+        spaces.MultiBinary([1, 2]),
+        spaces.MultiDiscrete([[2, 127]], np.int8, start=[[-128, 0]]),
+        spaces.Box(0, 1, (2,), bool),
+        spaces.Box(-0.1, 0.3, (2,), np.float16),
+        spaces.Box(-0.1, 1e-300, (2,), np.float64),
+        spaces.Box(0, 2**63 + 1, (2,), np.uint64),
+        spaces.Dict({1: spaces.Discrete(2, dtype=np.int8), 0: spaces.Tuple([PAIR[0]])}),
+    ],
+    ids=str,
+)
+def test_spaces_come_back_equal(env_with, space, tmp_path):
+    actions = spaces.Discrete(3, dtype=np.int16)
+    grnm.Sarsa(env_with(space, actions)).save(tmp_path / "agent.json")
+    loaded = grnm.Sarsa.load(tmp_path / "agent.json")
+    assert (loaded.observation_space, loaded.action_space) == (space, actions)
+
+
+def test_an_agent_whose_file_kept_no_dtype_still_gets_the_generic_modulator(env_with):
+    space = spaces.Discrete(16, dtype=np.int32)
+    env = gym.wrappers.TransformObservation(gym.make("FrozenLake-v1"), np.int32, space)
+    agent = grnm.Sarsa(env_with(spaces.Discrete(16), 4))
+    assert grnm.Neuromodulation(env, agent=agent).modulator == grnm.load("generic")
+
+
+def test_the_saved_sample_goes_on_learning():
+    env = gym.make("grnm/MountainCar-v0")
+    assert grnm.train(grnm.Sarsa.load(SAMPLE), env, 5).returns.mean() > -500
 
 
 def test_the_saved_sample_still_drives_the_car():

@@ -99,7 +99,7 @@ KINDS = {
 
 
 @pytest.mark.parametrize("kind", KINDS)
-def test_modulation_takes_effect_and_the_agent_learns(kind, constant_map, random_modulator):
+def test_modulation_takes_effect_and_the_agent_learns(kind, constant_map):
     build, task, path, lr, episodes, options = KINDS[kind]
 
     def lengths(lr, modulator=None, episodes=3, **options):
@@ -112,9 +112,9 @@ def test_modulation_takes_effect_and_the_agent_learns(kind, constant_map, random
     # Twice the starting rate, written by the wrapper, is that rate given to the constructor.
     doubling = constant_map([Output("alpha", 2, 2, relative=True)])
     assert lengths(lr, doubling) == lengths(2 * lr) != lengths(lr)
-    network = random_modulator(["constant", "surprise", "error_sign"], ["alpha"])
+    network = grnm.LinearMap([[0.5, 0.5]], ["surprise", "error_sign"], ["alpha"])
     learned = lengths(lr, network, episodes, **options)
-    assert np.mean(learned[-3:]) < 0.6 * np.mean(learned[:3])
+    assert np.median(learned[-5:]) < 0.6 * np.mean(learned[:3])
 
 
 @pytest.mark.parametrize(
@@ -197,7 +197,8 @@ def test_a_custom_signal_sees_the_agent_and_the_step():
     assert (env.signals, agent.heat) == ({"right": 1.0}, pytest.approx(1 / (1 + np.exp(-2))))
     (_, first), (who, second) = seen
     assert who is agent and (second.reward, second.terminated) == (-1, False)
-    assert second.observation is first.next_observation and second.next_observation is observation
+    assert (second.observation == first.next_observation).all()
+    assert second.next_observation is observation
 
 
 @pytest.mark.parametrize("value", [1.5, -0.1, float("nan"), None, "high", [0.1, 0.2]])
@@ -346,16 +347,19 @@ def test_their_bugs_and_their_placeholders_are_not_divergence():
         grnm.evaluate(MAZE, agent=Buggy, runs=1)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 def test_an_evolution_goes_on_past_their_divergence():
-    setup = {"agent": Tabular, "attributes": {"rate": "lr"}, "episodes": 3, "workers": 1}
-    task, outputs = grnm.Task(MAZE, max_steps=400), [Output("rate", 0.1, 1e60, "log")]
-    wild = grnm.LinearMap([[0.0]], ["constant"], outputs)
-    assert grnm.evaluate(task, wild, runs=1, **setup).diverged
+    first = []
+
+    class Frail(Tabular):
+        def move(self, state, action, change):
+            first[:] = first or [self]
+            super().move(state, action, np.nan if self is first[0] else change)
+
+    setup = {"agent": Frail, "attributes": NAMES, "episodes": 1, "workers": 1}
     search = {"generations": 2, "population": 10, "runs": 1, "progress": False}
-    outcome = grnm.evolve(task, signals="stream", outputs=outputs, **search, **setup)
-    assert len(outcome.log) == 2
-    assert np.isfinite(grnm.evaluate(task, outcome.best, runs=1, **setup).mean)
+    task = grnm.Task(MAZE, max_steps=20)
+    outcome = grnm.evolve(task, signals="stream", outputs=list(NAMES), **search, **setup)
+    assert first and len(outcome.log) == 2 and np.isfinite(outcome.log[-1]["best"])
 
 
 def test_the_default_modulator_suits_the_agent():

@@ -193,6 +193,22 @@ def test_the_spec_round_trips_through_json(life, kind, random_modulator):
     np.testing.assert_array_equal(twin.weights, agent.weights)
 
 
+@pytest.mark.parametrize("name", ["blackbox", "blackbox-v0"])
+def test_a_modulator_is_not_taken_for_the_shipped_one_whose_name_it_has(name):
+    genome = grnm.Genome([(1, 2, 3)], [(1, 2, 3)] * 3)
+    mine = grnm.Modulator(genome, ["constant"], ["epsilon", "lam"], name=name)
+    for modulator in (mine, grnm.load(name)):
+        assert grnm.Neuromodulation(gym.make(CAR), modulator).spec.make().modulator == modulator
+    with pytest.raises(AttributeError, match="no attribute lam"):
+        grnm.Neuromodulation(gym.make(CAR), mine, SimpleNamespace(epsilon=0.1))
+
+
+@pytest.mark.parametrize("name", ["generic", "blackbox"])
+def test_a_state_of_an_earlier_shipped_version_is_refused_by_that_name(life, name):
+    with pytest.raises(ValueError, match=f"another modulator, '{name}-v0'"):
+        life(name)[1].load_state_dict(life(f"{name}-v0")[1].state_dict())
+
+
 def test_a_spec_without_an_agent_needs_none(random_modulator):
     env = grnm.Neuromodulation(gym.make(CAR), random_modulator("stream"), info=True)
     again = EnvSpec.from_json(env.spec.to_json()).make()

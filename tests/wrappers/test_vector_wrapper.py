@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import json
 from types import SimpleNamespace
@@ -162,6 +163,28 @@ def test_info_follows_the_vector_convention(random_modulator):
     listed = gym.wrappers.vector.DictInfoToList(envs)
     assert listed.reset()[1] == [{"modulation": envs.modulation}] * 2
     assert listed.step(np.zeros(2, int))[4] == [{"modulation": envs.modulation}] * 2
+
+
+@pytest.mark.parametrize("mode", ["sync", "async"])
+def test_t_max_comes_from_the_envs_however_they_were_made(random_modulator, mode):
+    def task():
+        env = gym.make(CAR).unwrapped
+        env.protocol = env.protocol._replace(t_max=7)
+        return env
+
+    def episode_time(wrap, env, action):
+        env = wrap(env, random_modulator(["episode_time"]))
+        env.reset(), env.step(action), env.close()
+        return env.signals
+
+    kind = {"sync": gym.vector.SyncVectorEnv, "async": gym.vector.AsyncVectorEnv}[mode]
+    expected = episode_time(grnm.Neuromodulation, task(), 0)
+    assert expected != episode_time(grnm.Neuromodulation, gym.make(CAR), 0)
+    for envs in (kind([task] * 2), grnm.CompiledVectorEnv(task(), 2)):
+        assert episode_time(grnm.VectorNeuromodulation, envs, np.zeros(2, int)) == expected
+    for makers in ([task, lambda: gym.make(CAR)], [lambda: Countdown(3)]):
+        with contextlib.closing(kind(makers)) as envs, pytest.raises(ValueError, match="t_max="):
+            grnm.VectorNeuromodulation(envs, random_modulator(["episode_time"]))
 
 
 def test_a_single_env_is_refused(random_modulator):
