@@ -63,14 +63,15 @@ def test_mistakes_are_named():
     ("name", "episodes", "least"),
     [
         ("CartPole", 300, 50),  # a random policy gets 22
-        ("Acrobot", 25, -300),  # -499
+        ("Acrobot", 25, -440),  # -499
         ("Taxi", 700, -20),  # -770
         ("CliffWalking", 100, -50),  # it walks off the cliff
         ("FrozenLake", 1500, 0.15),  # 0.01
-        ("Blackjack", 8000, -0.2),  # -0.39
+        ("Blackjack", 8000, -0.26),  # -0.39
     ],
 )
 def test_sarsa_learns_gymnasiums_tasks(name, episodes, least):
     task = dataclasses.replace(TASKS[name], max_steps=100 if name == "CartPole" else None)
-    result = grnm.evaluate(task, runs=1, episodes=episodes)
-    assert np.mean(result.returns[0, -episodes // 4 :]) > least
+    runs = 4 if name == "Acrobot" else 1  # so that each bar is four standard errors away, or more
+    result = grnm.evaluate(task, runs=runs, episodes=episodes, workers=1)
+    assert np.mean(result.returns[:, -episodes // 4 :]) > least

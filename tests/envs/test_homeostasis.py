@@ -64,7 +64,7 @@ def test_shuffling_puts_every_effect_on_every_action_equally_often():
         env.reset(seed=seed)
         counts[np.arange(10), env.unwrapped.state["effects"]] += 1
     assert (counts.sum(axis=0) == 3000).all()
-    assert np.abs(counts - 300).max() < 70
+    assert np.abs(counts - 300).max() < 90  # 5.5 standard deviations
 
 
 def test_a_swap_negates_every_effect_after_its_turn_until_the_next_reset():

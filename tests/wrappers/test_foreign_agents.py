@@ -347,6 +347,7 @@ def test_their_bugs_and_their_placeholders_are_not_divergence():
         grnm.evaluate(MAZE, agent=Buggy, runs=1)
 
 
+@pytest.mark.filterwarnings("ignore:every candidate")
 def test_an_evolution_goes_on_past_their_divergence():
     first = []
 

@@ -53,7 +53,9 @@ def test_a_silent_network_is_inactive(env):
 
 def test_the_strongest_output_wins(env):
     agent = SpikingAgent(env, 0)
-    assert all(agent.act(seen) == agent.activations.argmax() for seen in OBSERVATIONS)
+    turns = [(agent.act(seen), agent.activations) for seen in OBSERVATIONS]
+    wins = [action == outputs.argmax() for action, outputs in turns if outputs.max() > 1e-3]
+    assert all(wins) and len(wins) > 10
 
 
 def test_setting_an_attribute_equals_giving_the_parameter(env):

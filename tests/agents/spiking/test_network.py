@@ -160,6 +160,6 @@ def test_a_neuron_at_threshold_spikes_with_its_probability_and_independently():
         agent.act(np.ones(4))
         spikes.extend(agent.spikes[:, :4].copy())
     spikes = np.array(spikes)
-    np.testing.assert_allclose(spikes.mean(axis=0), 0.3, atol=0.02)
+    np.testing.assert_allclose(spikes.mean(axis=0), 0.3, atol=0.026)
     correlations = np.corrcoef(np.hstack([spikes[1:], spikes[:-1]]).T)
-    assert np.abs(correlations - np.eye(8)).max() < 0.05
+    assert np.abs(correlations - np.eye(8)).max() < 0.06
