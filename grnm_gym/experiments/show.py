@@ -19,7 +19,7 @@ from grnm_gym.experiments.task import TaskLike
 from grnm_gym.experiments.trace import trace_life
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import ModulatorLike, resolve
-from grnm_gym.grn.modulator import Modulator
+from grnm_gym.pretrained import shipped
 
 
 def show(
@@ -56,14 +56,14 @@ def show(
     if is_run(subject):
         return evolution(read_log(subject), str(subject))  # type: ignore[arg-type]
     modulator = modulator_of(subject)
-    if not isinstance(modulator, Modulator):
+    if not modulator.signals:
         raise TypeError(f"{modulator.label} has no network to draw; give a task to see a life")
     return network(modulator, modulator.label)
 
 
 def is_run(subject: Any) -> bool:
     """Whether this is the path of an evolution's folder, or of its log."""
-    if not isinstance(subject, str | os.PathLike):
+    if not isinstance(subject, str | os.PathLike) or subject in shipped():
         return False
     return Path(subject).is_dir() or Path(subject).suffix == ".jsonl"
 

@@ -70,6 +70,14 @@ def is_shipped(modulator: BaseModulator) -> bool:
     return path is not None and path.stem == modulator.name and _read_once(path) == modulator
 
 
+def shipped_name_of(document: Mapping[str, Any]) -> str | None:
+    """The versioned name of the shipped modulator that a dict without provenance describes."""
+    paths = shipped().values()
+    return next(
+        (p.stem for p in paths if _read_once(p).to_dict(provenance=False) == document), None
+    )
+
+
 def versions_of(name: str) -> list[str]:
     """The shipped names that a bare name has stood for."""
     return [each for each in shipped() if each.rpartition("-v")[0] == name]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -11,10 +12,11 @@ from gymnasium.vector import VectorEnv
 
 from grnm_gym import checks, files
 from grnm_gym.agents.linear import LinearAgent
+from grnm_gym.agents.observations import axes_of
 from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, PARAMETERS, TD_ERROR
 from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.interface import BaseModulator
-from grnm_gym.grn.loading import is_shipped
+from grnm_gym.grn.loading import shipped_name_of
 from grnm_gym.grn.signals import SIGNALS, needs_of
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.binding import Target
@@ -67,6 +69,7 @@ class Drive:
         targets: Where those that are driven go.
         starts: The starting values of those whose are known.
         foresees: Whether the agent must be shown each step before the signals are read.
+        audited: Whether the agent itself checks that it learns from the step that was read.
         td_error_of: Reads the agent's TD error, if the signals need that done.
     """
 
@@ -88,7 +91,8 @@ class Drive:
                 f"or {_DO_WITHOUT}"
             )
         # One of our agents shares its readings with the modulator, unless envs must be told apart.
-        shared = self._ours and envs is None and hookup.td_error is None
+        self.audited = self._ours and envs is None and bool(signals)
+        shared = self.audited and hookup.td_error is None
         self.td_error_of = None if shared else self._td_error_reader(signals, hookup.td_error)
 
         paths = {name: path for name, path in self.targets.items() if isinstance(path, str)}
@@ -117,10 +121,6 @@ class Drive:
         for write, note, index in self._writers.values():
             note[1] = value = values[index]
             write(value)
-
-    def supply(self, name: str, value: Any) -> None:
-        """Set one of `custom_signals` for the coming step."""
-        self.source.supply(name, value)
 
     def begin_episodes(self, which: Any = True) -> None:
         """Note a reset of these envs. Parameters that are set by episode are written now."""
@@ -154,7 +154,8 @@ class Drive:
         try:
             state = files.parse_document(document, FORMAT, VERSION, _State)
             if state.modulator != self.modulator.to_dict(provenance=False):
-                raise ValueError("it was saved with another modulator")
+                its = shipped_name_of(state.modulator)
+                raise ValueError("it was saved with another modulator" + f", {its!r}" * bool(its))
             if state.envs != self._envs:
                 raise ValueError(f"it is for {state.envs} envs, not {self._envs}")
             if (state.starts.keys(), state.values.keys()) != (self.starts.keys(), {*self.names}):
@@ -183,7 +184,7 @@ class Drive:
             if agent is None or not names:
                 return {}
             # A shipped modulator is made for any agent, and so offers more than some can take.
-            attributes = binding.own_names(agent, names, lenient=is_shipped(self.modulator))
+            attributes = binding.own_names(agent, names, lenient=bool(shipped_name(self.modulator)))
         # A baseline may leave alone some of what a modulator would drive.
         baseline = not self.modulator.signals
         binding.check_targets(agent, attributes, PARAMETERS if baseline else names)
@@ -235,12 +236,14 @@ def _obstacle_to_foresight(agent: Any, env: Env) -> str | None:
         return "it is not one of ours"
     if isinstance(env, VectorEnv):
         return "it follows one env at a time; use Neuromodulation on a single env"
-    if env.observation_space != agent.observation_space:
-        return (
-            f"it expects {agent.observation_space}, not {env.observation_space}; "
-            "put Neuromodulation outside the wrappers that change observations"
-        )
-    return None
+    its, given = agent.observation_space, env.observation_space
+    with contextlib.suppress(TypeError, ValueError):  # a space that no agent of ours can read
+        if its == given or (type(its) is type(given) and axes_of(its) == axes_of(given)):
+            return None
+    return (
+        f"it expects {its}, not {given}; "
+        "put Neuromodulation outside the wrappers that change observations"
+    )
 
 
 def _checked_signals(

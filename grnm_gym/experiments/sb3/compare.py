@@ -60,7 +60,9 @@ def run_trials(
         raise ValueError("give at least two seeds, each once")
     network = modulator if isinstance(modulator, Modulator) else load(modulator)
     NeuromodulationCallback(network)  # fails now, not after the baselines
-    genes = msgspec.json.encode([network.genome, network.signals, network.outputs])
+    genes = msgspec.json.encode(
+        [network.genome or network.weights, network.signals, network.outputs]
+    )
     labels = {"modulated": f"modulated-{hashlib.sha256(genes).hexdigest()[:12]}"}
 
     def score(trial: Trial) -> float:

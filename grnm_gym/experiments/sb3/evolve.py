@@ -93,7 +93,7 @@ def evolve(
     def build(tags: np.ndarray) -> Modulator:
         return modulator_from(
             tags,
-            command=f"grnm sb3-evolve {command}",
+            command=f"grnm sb3-evolve {command} --out runs/sb3",
             trained_on="compiled miniatures of PPO, A2C and DQN, on random tasks on a plane",
         )
 

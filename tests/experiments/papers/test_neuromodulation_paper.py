@@ -43,7 +43,7 @@ def test_an_interrupted_study_resumes_to_the_same_findings(small, tmp_path, monk
     assert table_2["scores"] == list(alone.scores)
 
     monkeypatch.setattr(neuromodulation.account, "write", lambda *_: whole.report)
-    judge, calls = experiments.Judge.__call__, []
+    judge, calls = experiments.Fitness.__call__, []
 
     def judge_until_stopped(*arguments):
         calls.append(1)
@@ -51,7 +51,7 @@ def test_an_interrupted_study_resumes_to_the_same_findings(small, tmp_path, monk
             raise KeyboardInterrupt
         return judge(*arguments)
 
-    monkeypatch.setattr(experiments.Judge, "__call__", judge_until_stopped)
+    monkeypatch.setattr(experiments.Fitness, "__call__", judge_until_stopped)
     with pytest.raises(KeyboardInterrupt):
         grnm.reproduce("2015", tmp_path / "cut", workers=1)
     with pytest.raises(FileExistsError, match="resume it"):
