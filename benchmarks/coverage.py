@@ -3,7 +3,7 @@
 import numpy as np
 
 from grnm_gym.experiments import statistics
-from grnm_gym.experiments.tables import Table
+from grnm_gym.reports.tables import Table
 
 TRIALS, LIVES = 4000, (2, 3, 5, 10, 30, 100)
 RANDOM = np.random.default_rng(2024)

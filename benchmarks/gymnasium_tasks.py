@@ -15,7 +15,7 @@ from gymnasium.envs.registration import find_highest_version
 
 import grnm_gym as grnm
 from grnm_gym.experiments import statistics
-from grnm_gym.experiments.tables import Table
+from grnm_gym.reports.tables import Table
 
 
 def _task(name: str, episodes: int, **settings: Any) -> grnm.Task:

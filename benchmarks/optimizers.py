@@ -20,10 +20,10 @@ import numpy as np
 
 import grnm_gym as grnm
 from grnm_gym.experiments.fitness import Fitness
-from grnm_gym.experiments.runner import Runner
-from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, RECEPTOR_OUTPUTS
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS
+from grnm_gym.lives.runner import Runner
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import Optimizer, best_first
 from grnm_gym.optimizers.grneat import operators
 from grnm_gym.optimizers.grneat.genes import GenomeCMAES, GenomeOptimizer, rebuild

@@ -8,8 +8,8 @@ import logging
 from pathlib import Path
 
 import grnm_gym as grnm
-from grnm_gym.experiments.plots import scores, style
-from grnm_gym.experiments.tables import Table
+from grnm_gym.reports.plots import scores, style
+from grnm_gym.reports.tables import Table
 
 NAMES = (
     "MountainCar",

@@ -6,7 +6,7 @@ import gymnasium as gym
 
 import grnm_gym as grnm
 from benchmarks.timing import Work, one_core, seconds_per_step
-from grnm_gym.experiments.tables import Table
+from grnm_gym.reports.tables import Table
 
 DISCRETE, CONTINUOUS = "grnm/Homeostasis-v0", "grnm/HomeostasisContinuous-v0"
 

@@ -5,7 +5,7 @@ import time
 
 import grnm_gym as grnm
 from grnm_gym.experiments import statistics
-from grnm_gym.experiments.tables import Table
+from grnm_gym.reports.tables import Table
 
 RACES = 5
 

@@ -10,9 +10,9 @@ import numpy as np
 import grnm_gym as grnm
 from benchmarks.timing import Work
 from grnm_gym.compiled.streams import below
-from grnm_gym.experiments.task import TaskLike
 from grnm_gym.grn.outputs import as_outputs
 from grnm_gym.grn.signals import as_signals
+from grnm_gym.lives.task import TaskLike
 
 CALLS = 500
 

@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 
 import grnm_gym as grnm
-from grnm_gym.experiments.spiking.reuptake import load_contests
-from grnm_gym.experiments.spiking.runs import load_runs
 from grnm_gym.grn.loading import resolve
+from grnm_gym.studies.paper_2007.reuptake import load_contests
+from grnm_gym.studies.paper_2007.runs import load_runs
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"

@@ -12,7 +12,10 @@ PACKAGE = Path(grnm_gym.__file__).parent
 LAYERS = [
     {"__main__"},
     {"cli"},
+    {"studies"},
     {"experiments"},
+    {"reports"},
+    {"lives"},
     {"wrappers", "optimizers"},
     {"envs", "agents", "grn"},
     {"compiled", "files", "pretrained"},

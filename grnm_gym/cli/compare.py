@@ -43,7 +43,7 @@ def command(
 ) -> None:
     """Compare modulators with tuned baselines, on the same unseen seeds."""
     from grnm_gym.experiments.compare import Later
-    from grnm_gym.experiments.comparison import suffix_of
+    from grnm_gym.experiments.comparison_results import suffix_of
 
     for path in out or []:
         suffix_of(path)

@@ -25,10 +25,10 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare "generic" and "blackbox" with tuning, on tasks that they never saw."""
-    from grnm_gym.experiments.transfer.study import TransferStudy
     from grnm_gym.experiments.tune import as_budget
-    from grnm_gym.experiments.workers import Workers
     from grnm_gym.grn.loading import load
+    from grnm_gym.lives.workers import Workers
+    from grnm_gym.studies.general.study import TransferStudy
 
     chosen = [checks.one_of("part", part, PARTS) for part in parts or PARTS]
     checks.whole("--runs", runs)

@@ -20,7 +20,7 @@ def command(
 ) -> None:
     """Evolve "generic" or "blackbox" again, on generated tasks."""
     from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.experiments.transfer.evolve import evolve_general
+    from grnm_gym.studies.general.evolve import evolve_general
 
     evolve_general(
         name,

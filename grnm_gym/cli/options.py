@@ -81,7 +81,7 @@ class Setup:
 
     def task(self, name: str | None) -> Any:
         """Return the `Task` that a command-line name stands for. With `--run` there is none."""
-        from grnm_gym.experiments.task import Task
+        from grnm_gym.lives.task import Task
 
         settings = self._given("max_steps", "score")
         if self.env_arg:
@@ -116,7 +116,7 @@ class Setup:
 
     def check_test_runs(self, tasks: list[Any], runs: int) -> None:
         """Refuse now, and not after a search, a closing test that could not run."""
-        from grnm_gym.experiments.runner import Runner, check_result_size
+        from grnm_gym.lives.runner import Runner, check_result_size
 
         checks.whole("--test-runs", runs, 0)
         lived = dataclasses.replace(self, workers=None, scheduler=None).keywords()

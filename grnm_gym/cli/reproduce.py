@@ -8,7 +8,7 @@ import typer
 import grnm_gym
 from grnm_gym.cli.options import AsJson, Resume, Scheduler, Seed, Workers, out_folder
 from grnm_gym.cli.output import note, print_table
-from grnm_gym.experiments.papers import PAPERS
+from grnm_gym.studies import PAPERS
 
 
 def command(
@@ -24,7 +24,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Redo a paper's experiments, and write a report with a verdict on each of its claims."""
-    from grnm_gym.experiments.papers.study import FINDINGS, REPORT
+    from grnm_gym.studies.reproduce import FINDINGS, REPORT
 
     folder = out or Path("runs", f"{paper}-{mode}")
     try:

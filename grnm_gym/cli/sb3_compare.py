@@ -17,7 +17,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare a modulator with fixed learning rates, in real Stable-Baselines3 runs."""
-    from grnm_gym.experiments.sb3 import compare
+    from grnm_gym.studies.sb3 import compare
 
     scores = compare.run_trials(modulator, out, seeds or range(10), workers)
     if as_json:

@@ -19,7 +19,7 @@ def command(
 ) -> None:
     """Evolve the default modulator for Stable-Baselines3 again."""
     from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.experiments.sb3.evolve import evolve
+    from grnm_gym.studies.sb3.evolve import evolve
 
     evolve(
         generations=generations,

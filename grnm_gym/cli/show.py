@@ -23,7 +23,7 @@ def command(
     ] = None,
 ) -> None:
     """Draw a modulator's network, its life on a task, or an evolution's progress."""
-    from grnm_gym.experiments.plots.style import PICTURE_SUFFIXES
+    from grnm_gym.reports.plots.style import PICTURE_SUFFIXES
 
     if out is None:
         out = next(path for n in range(1, 10**6) if not (path := Path(f"show-{n}.png")).exists())

@@ -1,1 +1,1 @@
-"""Evaluating, tuning, evolving and comparing modulators."""
+"""What a user does with a task: evaluate, tune, evolve, compare and show."""

@@ -12,20 +12,20 @@ from typing import Any
 from grnm_gym import __version__, checks
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.experiments import tune
-from grnm_gym.experiments.comparison import Comparison
+from grnm_gym.experiments.comparison_results import Comparison
 from grnm_gym.experiments.evaluate import run_lives
 from grnm_gym.experiments.racing import race
-from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.task import TaskLike, as_task
-from grnm_gym.experiments.traits import is_ours, open_parameters, usual_modulator
-from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output, as_outputs
 from grnm_gym.grn.signals import as_signals
+from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner, check_result_size
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.task import TaskLike, as_task
+from grnm_gym.lives.traits import is_ours, open_parameters, usual_modulator
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.grneat.operators import random_genome
 
 BASELINES = ("tuned", "decay", "alpha-bound", "random", "untuned")

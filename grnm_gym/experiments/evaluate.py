@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 
 from grnm_gym import checks
-from grnm_gym.experiments.result import Result
-from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.task import TaskLike
-from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import ModulatorLike, resolve
+from grnm_gym.lives.result import Result
+from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner, check_result_size
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.task import TaskLike
+from grnm_gym.lives.workers import Workers
 
 
 def evaluate(

@@ -13,12 +13,8 @@ from grnm_gym.experiments.fitness import SELECTION_FACTORS, Fitness
 from grnm_gym.experiments.progress import Listener
 from grnm_gym.experiments.recorded_call import spell_call
 from grnm_gym.experiments.resuming import recorded_version, upgraded
-from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
 from grnm_gym.experiments.search import Outcome
 from grnm_gym.experiments.search_space import OPTIMIZERS, genome_space, moves_weights, weight_space
-from grnm_gym.experiments.task import TaskLike
-from grnm_gym.experiments.traits import is_ours, parameters_of
-from grnm_gym.experiments.workers import Workers
 from grnm_gym.files import PathLike
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.interface import BaseModulator
@@ -27,6 +23,10 @@ from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import RECEPTOR_OUTPUTS, Output, as_outputs
 from grnm_gym.grn.signals import as_signals
 from grnm_gym.grn.sources import as_receptors
+from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner, check_result_size
+from grnm_gym.lives.task import TaskLike
+from grnm_gym.lives.traits import is_ours, parameters_of
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.weights import blank_network
 
 

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from grnm_gym.experiments import statistics
 from grnm_gym.experiments.racing import Scorer, race, score_all
 from grnm_gym.experiments.search import Outcome, Verdict, search
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.workers import Workers
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import Optimizer
 
 # The last contenders for the win get this many times a generation's lives: more after a longer run.

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grnm_gym import checks
-from grnm_gym.experiments.workers import Workers
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import best_first, ranks
 
 GROWTH = 3  # each round keeps a third of the candidates, and triples their lives

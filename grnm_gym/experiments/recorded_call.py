@@ -54,7 +54,7 @@ def _spell(value: Any) -> str:
 
 
 def _reference(module: str, name: str) -> str:
-    if module.startswith("grnm_gym.") and name in grnm_gym.__all__:
+    if module.startswith("grnm_gym.") and name in dir(grnm_gym):
         return f"grnm.{name}"
     if module in ("__main__", "builtins") or "<" in name:  # it can be reached only where it is
         return name.rpartition("<locals>.")[2]

@@ -10,7 +10,6 @@ import msgspec
 import numpy as np
 
 from grnm_gym.experiments.run_folder import Checkpoint, read_checkpoint, refuse_changes
-from grnm_gym.experiments.runner import Runner
 from grnm_gym.experiments.search_space import Space
 from grnm_gym.files import PathLike, as_json
 from grnm_gym.grn.genome import MAX_TAG, Genome
@@ -18,6 +17,7 @@ from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import load, resolve, versions_of
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output
+from grnm_gym.lives.runner import Runner
 from grnm_gym.optimizers.weights import steps_of
 
 

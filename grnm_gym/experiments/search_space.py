@@ -9,14 +9,14 @@ import numpy as np
 
 from grnm_gym import checks
 from grnm_gym.experiments.racing import score_all
-from grnm_gym.experiments.runner import Runner
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.trace import sample_signals
-from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output
 from grnm_gym.grn.sources import gate_of
+from grnm_gym.lives.runner import Runner
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.trace import sample_signals
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import Optimizer
 from grnm_gym.optimizers.cmaes import CMAES
 from grnm_gym.optimizers.grneat.genes import GenomeCMAES

@@ -7,19 +7,19 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from grnm_gym.experiments.plots.evolution import evolution
-from grnm_gym.experiments.plots.life import life
-from grnm_gym.experiments.plots.network import network
-from grnm_gym.experiments.plots.style import Picture
 from grnm_gym.experiments.run_folder import BEST, read_log
-from grnm_gym.experiments.runner import AgentBuilder, Runner
 from grnm_gym.experiments.search import Outcome
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.task import TaskLike
-from grnm_gym.experiments.trace import trace_life
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import ModulatorLike, resolve
+from grnm_gym.lives.runner import AgentBuilder, Runner
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.task import TaskLike
+from grnm_gym.lives.trace import trace_life
 from grnm_gym.pretrained import shipped
+from grnm_gym.reports.plots.evolution import evolution
+from grnm_gym.reports.plots.life import life
+from grnm_gym.reports.plots.network import network
+from grnm_gym.reports.plots.style import Picture
 
 
 def show(

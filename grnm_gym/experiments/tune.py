@@ -14,13 +14,13 @@ import numpy as np
 from grnm_gym import checks
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.experiments.racing import race, score_all
-from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.task import TaskLike
-from grnm_gym.experiments.traits import is_ours, open_parameters
-from grnm_gym.experiments.workers import Workers
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.outputs import Output
+from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.task import TaskLike
+from grnm_gym.lives.traits import is_ours, open_parameters
+from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import best_first
 
 Baseline = TypeVar("Baseline", Fixed, Decay)

@@ -14,14 +14,14 @@ from gymnasium import vector, wrappers
 
 from grnm_gym import checks
 from grnm_gym.grn.loading import ModulatorLike, is_shipped, resolve
-from grnm_gym.wrappers.binding import Target
-from grnm_gym.wrappers.drive import (
+from grnm_gym.wrappers.attachment import (
+    Attachment,
     CustomSignal,
-    Drive,
     Env,
     Hookup,
     default_modulator,
 )
+from grnm_gym.wrappers.binding import Target
 
 # Stands for the agent in an env's spec, which Gymnasium deep-copies and writes as JSON.
 DETACHED = "detached"
@@ -66,7 +66,7 @@ class Modulated(gym.utils.RecordConstructorArgs):
         self._observation: Any = None
         hookup = Hookup(agent, attributes, starts, custom_signals, td_error)
         detached = isinstance(agent, str) and agent == DETACHED
-        self._drive = None if detached else Drive(self.modulator, hookup, self._t_max, env)
+        self._drive = None if detached else Attachment(self.modulator, hookup, self._t_max, env)
         super().__init__(
             modulator=chosen.name if is_shipped(chosen) else chosen.to_dict(provenance=False),
             agent=DETACHED if any(part is not None for part in hookup) else None,
@@ -105,7 +105,7 @@ class Modulated(gym.utils.RecordConstructorArgs):
         """
         for name in hookup:
             checks.one_of("argument", name, Hookup._fields)
-        self._drive = Drive(self.modulator, Hookup(agent, **hookup), self._t_max, self.env)
+        self._drive = Attachment(self.modulator, Hookup(agent, **hookup), self._t_max, self.env)
 
     def restart(self) -> None:
         """Begin a new life: clear the modulator, and put back the agent's starting parameters."""
@@ -156,7 +156,7 @@ class Modulated(gym.utils.RecordConstructorArgs):
         return last.copy() if isinstance(last, np.ndarray) else copy.deepcopy(last)
 
     @property
-    def _attached(self) -> Drive:
+    def _attached(self) -> Attachment:
         if self._drive is None:
             raise RuntimeError(
                 "this env was made from a spec, which holds no agent; call its attach(agent) first"

@@ -8,7 +8,7 @@ import gymnasium as gym
 
 from grnm_gym.agents.training import layers
 from grnm_gym.envs.catalogue import protocol_of
-from grnm_gym.wrappers.drive import Transition
+from grnm_gym.wrappers.attachment import Transition
 from grnm_gym.wrappers.modulated import Modulated
 
 

@@ -8,7 +8,7 @@ import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode
 
-from grnm_gym.wrappers.drive import Transition
+from grnm_gym.wrappers.attachment import Transition
 from grnm_gym.wrappers.modulated import Modulated
 
 

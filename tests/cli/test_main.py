@@ -14,8 +14,8 @@ import grnm_gym as grnm
 from grnm_gym.cli import main
 from grnm_gym.cli.options import parse_pairs
 from grnm_gym.experiments.run_folder import read_log
-from grnm_gym.experiments.seeds import run_seeds
 from grnm_gym.grn.outputs import OUTPUT_SETS
+from grnm_gym.lives.seeds import run_seeds
 
 MAZE = "grnm/CostMaze-v0"
 SMALL = "--generations 2 --population 10 --runs 2"

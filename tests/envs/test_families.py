@@ -5,8 +5,8 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.envs.families.graphs import ENDS, NEXT, REWARD
 from grnm_gym.envs.families.grids import CHANGES, RandomGrid
-from grnm_gym.envs.toy_text import ToyTextCopy
-from grnm_gym.experiments.transfer.tasks import FAMILIES, TABLES, TILES, Niche
+from grnm_gym.studies.general.tasks import FAMILIES, TABLES, TILES, Niche
+from grnm_gym.studies.general.toy_text import ToyTextCopy
 
 
 def rollout(env, steps=300):

@@ -9,7 +9,7 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.checks import MAX_STATE_NUMBERS
 from grnm_gym.compiled.streams import uniform
-from grnm_gym.experiments.runner import Runner
+from grnm_gym.lives.runner import Runner
 
 
 def start(state, world):

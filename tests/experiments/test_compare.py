@@ -9,7 +9,7 @@ import pytest
 from PIL import Image
 
 import grnm_gym as grnm
-from grnm_gym.experiments.tables import Table
+from grnm_gym.reports.tables import Table
 
 MAZE, COSTLY = "grnm/Maze-v0", "grnm/CostMaze-v0"
 GOOD, POOR = grnm.Fixed(1, 1, 0.9, 0), grnm.Fixed(0.1, 0.9, 0, 0.3)

@@ -12,9 +12,9 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym import Fixed, Output, Task
 from grnm_gym.envs.catalogue import CATALOGUE
-from grnm_gym.experiments import life
-from grnm_gym.experiments.runner import Runner
 from grnm_gym.grn.signals import SIGNALS
+from grnm_gym.lives import compiled as life
+from grnm_gym.lives.runner import Runner
 
 CAR, MAZE = "grnm/MountainCar-v0", "grnm/Maze-v0"
 SARSA_TASKS = [name for name, entry in CATALOGUE.items() if entry.protocol.episodes > 1]

@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 
 import grnm_gym as grnm
 from grnm_gym.experiments.search import Interrupted
-from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.lives.seeds import run_seeds
 
 MAZE = "grnm/CostMaze-v0"
 SMALL = {"generations": 3, "population": 12, "runs": 3}

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from grnm_gym.experiments.racing import race, score_all
-from grnm_gym.experiments.workers import Workers
+from grnm_gym.lives.workers import Workers
 
 SEEDS = np.arange(25)
 

@@ -12,8 +12,8 @@ import numpy as np
 import pytest
 
 import grnm_gym as grnm
-from grnm_gym.experiments.content import content_of
 from grnm_gym.experiments.fitness import Fitness
+from grnm_gym.lives.content import content_of
 
 MAZE = "grnm/CostMaze-v0"
 TINY = {"population": 4, "runs": 1, "workers": 1}
@@ -78,7 +78,7 @@ def test_comments_and_blank_lines_are_no_change():
 
 def test_content_is_the_same_in_another_process(run_python, monkeypatch):
     source = (
-        "import gymnasium, numba\nfrom grnm_gym.experiments.content import content_of\n"
+        "import gymnasium, numba\nfrom grnm_gym.lives.content import content_of\n"
         "class Env(gymnasium.Env):\n names = set('abcdefg')\n"
         " def step(self, a): return a in {'x', 'y', 'z'}, super().step, numba.njit(lambda: 1)\n"
         "print(content_of([Env, Env(), object(), gymnasium.spaces.Box(0, 1)]))"

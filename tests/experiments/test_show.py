@@ -3,9 +3,9 @@ import numpy as np
 import pytest
 
 import grnm_gym as grnm
-from grnm_gym.experiments.runner import Runner
-from grnm_gym.experiments.trace import trace_life
 from grnm_gym.grn.network import affinities
+from grnm_gym.lives.runner import Runner
+from grnm_gym.lives.trace import trace_life
 
 MAZE = "grnm/CostMaze-v0"
 GENOME = grnm.Genome([(3, 9, 20), (25, 1, 1)], [(9, 3, 30), (9, 25, 3)], [(14, 2, 3)], 0.3, 0.5)

@@ -12,7 +12,7 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym import Output
-from grnm_gym.experiments.runner import Runner
+from grnm_gym.lives.runner import Runner
 
 CAR, MAZE = "grnm/MountainCar-v0", "grnm/CostMaze-v0"
 NAMES = {"alpha": "lr", "epsilon": "eps"}

@@ -17,7 +17,7 @@ from grnm_gym.compiled.readings import INTERNAL, TD_ERROR
 from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.grn.signals import SIGNALS, needs_of
-from grnm_gym.wrappers import pace
+from grnm_gym.wrappers import update_signals as pace
 from grnm_gym.wrappers.sb3 import knobs
 from grnm_gym.wrappers.sb3.life import Life
 from grnm_gym.wrappers.sb3.stream import Stream

@@ -10,7 +10,7 @@ from stable_baselines3 import PPO
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 
 from grnm_gym.grn.driver import Driver
-from grnm_gym.wrappers import pace
+from grnm_gym.wrappers import update_signals as pace
 from grnm_gym.wrappers.sb3 import knobs, probes
 from grnm_gym.wrappers.sb3.stream import Stream
 

@@ -12,7 +12,7 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import obs_as_tensor
 from torch import distributions
 
-from grnm_gym.wrappers import pace
+from grnm_gym.wrappers import update_signals as pace
 
 _COMPARED_ACTIONS = 4
 

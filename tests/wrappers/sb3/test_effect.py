@@ -9,7 +9,7 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.vec_env import SubprocVecEnv, VecNormalize
 
 from grnm_gym import Fixed, Output
-from grnm_gym.wrappers import pace
+from grnm_gym.wrappers import update_signals as pace
 from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 from grnm_gym.wrappers.sb3.knobs import LEDGER, knobs_of
 

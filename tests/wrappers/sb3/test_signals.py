@@ -9,7 +9,7 @@ from stable_baselines3.common.vec_env import VecNormalize
 
 from grnm_gym import Output
 from grnm_gym.grn.signals import SIGNALS
-from grnm_gym.wrappers import pace
+from grnm_gym.wrappers import update_signals as pace
 from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 from grnm_gym.wrappers.sb3.probes import shift_since, take_probe
 from grnm_gym.wrappers.sb3.stream import Stream

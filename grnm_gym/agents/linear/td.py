@@ -1,0 +1,203 @@
+"""The rules of linear SARSA(λ), Watkins's Q(λ) and Expected SARSA(λ)."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from grnm_gym.agents.linear import traces
+from grnm_gym.agents.linear.features import encode
+from grnm_gym.agents.linear.observations import Flat
+from grnm_gym.agents.linear.traces import TRACE_FIELDS, WIDTH, Table
+from grnm_gym.compiled.jit import Record, inlined, records
+from grnm_gym.compiled.lanes import bits, count_ones, filled, load, store
+from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.streams import STREAM, below, random
+
+SARSA, Q_LEARNING, EXPECTED_SARSA = range(3)
+
+# A TD error past this means divergence. Its square still fits a float, as the norms need.
+DIVERGED = 1e100
+# So does one that is this many times any value that the rewards so far could add up to.
+OUT_OF_REACH = 100.0
+
+
+def new_learner(active: int, actions: int, method: int) -> np.ndarray:
+    """The record of a learner that has learned nothing."""
+    padded = (-(-actions // WIDTH) * WIDTH,)
+    learner = records(
+        [
+            ("values", np.float64, padded),  # Q of each action, in the newest state
+            ("padding", np.float64, padded),  # -inf where there is no action
+            ("tries", np.float32, padded),  # the visits of each there, for `foresee`
+            STREAM,
+            *((name, np.float64) for name in PARAMETERS),
+            ("bounded_step", np.float64),  # AlphaBound's step size, or 0 to use α
+            ("reach", np.float64),  # that value
+            ("method", np.int64),
+            ("actions", np.int64),
+            ("action", np.int64),
+            *TRACE_FIELDS,
+            ("active", np.uint32, (active,)),
+            ("upcoming", np.uint32, (active,)),
+        ]
+    )
+    learner["padding"][0, actions:] = -np.inf
+    learner["actions"], learner["method"], learner["decay"] = actions, method, 1.0
+    return learner
+
+
+@inlined
+def appraise(learner: Record, table: Table, features: np.ndarray) -> None:
+    """Set `learner.values` to Q(s, ·) for the state with these features."""
+    for first in range(0, len(learner.values), WIDTH):
+        # Two sums in turn, since the next step waits for this chain of additions.
+        even, odd = load(learner.padding, first, WIDTH), filled(-0.0, WIDTH)
+        for tiling in range(len(features)):
+            cell = traces.cell_of(learner, features[tiling], first)
+            even, odd = odd + traces.weights_and_traces(learner, table, cell)[0], even
+        store(learner.values, first, even + odd)
+
+
+@inlined
+def _first_best(learner: Record) -> tuple[int, float]:
+    action, best = 0, learner.values[0]
+    for other in range(1, len(learner.values)):
+        if learner.values[other] > best:
+            action, best = other, learner.values[other]
+    return action, best
+
+
+@inlined
+def choose(learner: Record) -> tuple[int, float]:
+    """An ε-greedy action, with ties broken at random; and the largest value."""
+    values = learner.values
+    action, best = _first_best(learner)
+    if random(learner) < learner.epsilon:
+        return below(learner, learner.actions), best
+    ties = 0
+    for first in range(0, len(values), WIDTH):
+        ties += count_ones(bits(load(values, first, WIDTH) == best))
+    if ties == 1:
+        return action, best
+    skip = below(learner, ties)
+    for other in range(len(learner.values)):
+        if learner.values[other] == best:
+            action = other if skip == 0 else action
+            skip -= 1
+    return action, best
+
+
+@inlined
+def act(
+    learner: Record,
+    table: Table,
+    readings: Record,
+    coder: Record,
+    shares: np.ndarray,
+    observation: Flat,
+) -> int:
+    """Choose an action where `learn` has not: at an episode's start, or without learning."""
+    encode(coder, shares, observation, learner.active)
+    appraise(learner, table, learner.active)
+    learner.action, _ = choose(learner)
+    traces.survey(learner, table, readings)
+    return learner.action
+
+
+@inlined
+def look(
+    learner: Record, table: Table, coder: Record, shares: np.ndarray, there: Flat, terminated: bool
+) -> None:
+    """Appraise the state that a step led to, as `foresee` and `learn` need."""
+    if not terminated:
+        encode(coder, shares, there, learner.upcoming)
+        appraise(learner, table, learner.upcoming)
+
+
+@inlined
+def foresee(
+    learner: Record, table: Table, readings: Record, reward: float, terminated: bool
+) -> None:
+    """Take the readings of a step before it is learned from. Nothing that is learned changes."""
+    readings.move = np.int64(learner.active[0]) * learner.actions + learner.action
+    readings.outcome = -1.0
+    readings.best_value = readings.lead = readings.best_trace = 0.0
+    readings.best_visits = readings.fewest_visits = 0.0
+    if not terminated:
+        action, best = _first_best(learner)
+        traces.count_visits(learner, table, learner.upcoming)
+        fewest, share = learner.tries[0], 1.0 / len(learner.active)
+        for other in range(1, learner.actions):
+            fewest = min(fewest, learner.tries[np.uint64(other)])
+        readings.outcome = learner.upcoming[0]
+        readings.best_value, readings.lead = best, best - _mean_value(learner)
+        readings.best_visits = learner.tries[np.uint64(action)] * share
+        readings.fewest_visits = fewest * share
+        readings.best_trace = traces.trace_on(learner, table, learner.upcoming, action) * share
+    value = traces.value_of(learner, table, learner.active, learner.action)
+    readings.coming_error = reward + learner.gamma * readings.best_value - value
+
+
+@inlined
+def learn(
+    learner: Record,
+    table: Table,
+    readings: Record,
+    reward: float,
+    terminated: bool,
+    truncated: bool,
+) -> int:
+    """Learn from the step that `learner.action` took from `learner.active`, after a `look`.
+
+    δ = r + γ Q' - Q;  e ← γλ e;  active traces ← 1;  w ← w + step · δ · e.
+    Returns the next action. A learner that has diverged is left with an infinite TD error.
+    """
+    next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
+    if not terminated:
+        next_action, best = choose(learner)
+        next_value = learner.values[np.uint64(next_action)]
+        if learner.method == Q_LEARNING:
+            keep_traces &= next_value == best  # what follows exploration says nothing of greed
+            next_value = best
+        elif learner.method == EXPECTED_SARSA:
+            next_value = best + learner.epsilon * (_mean_value(learner) - best)
+
+    traces.decay(learner, table, readings, learner.gamma * learner.lam)
+    value = traces.mark(learner, table, readings, learner.action)
+    readings.td_error = reward + learner.gamma * next_value - value
+    step_size = learner.alpha * (1.0 / len(learner.active))
+    if learner.bounded_step > 0:
+        step_size = _alpha_bound(learner, table, next_action, terminated)
+    if learner.accumulate:
+        # A step moves a value by step · (e · x) times δ. More than δ would overshoot, and grow.
+        step_size = min(step_size, 1.0 / (learner.peak * learner.decay))
+    traces.reinforce(learner, readings, step_size, readings.td_error)
+    learner.reach = max(learner.reach, abs(reward) + learner.gamma * learner.reach)
+    if abs(readings.td_error) > OUT_OF_REACH * learner.reach:
+        readings.td_error = np.inf
+    if not keep_traces:
+        traces.decay(learner, table, readings, 0.0)
+
+    learner.action = next_action
+    for tiling in range(len(learner.active)):
+        learner.active[tiling] = learner.upcoming[tiling]
+    traces.survey(learner, table, readings)
+    return next_action
+
+
+@inlined
+def _mean_value(learner: Record) -> float:
+    total = 0.0
+    for value in learner.values:
+        total += value if value > -np.inf else 0.0
+    return total / learner.actions
+
+
+@inlined
+def _alpha_bound(learner: Record, table: Table, next_action: int, terminated: bool) -> float:
+    """Dabney and Barto (2012): step ← min(step, 1 / |e · (γx' - x)|)."""
+    product = -traces.trace_on(learner, table, learner.active, learner.action)
+    if not terminated:
+        product += learner.gamma * traces.trace_on(learner, table, learner.upcoming, next_action)
+    learner.bounded_step = min(learner.bounded_step, 1.0 / abs(product))
+    return learner.bounded_step

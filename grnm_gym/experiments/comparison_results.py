@@ -1,0 +1,287 @@
+"""What `compare` measured, and the tables, files and pictures that are made of it."""
+
+from __future__ import annotations
+
+import dataclasses
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from grnm_gym import checks, files
+from grnm_gym.experiments import statistics
+from grnm_gym.experiments.statistics import Estimate
+from grnm_gym.grn.baselines import Fixed
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.lives.result import Result
+from grnm_gym.lives.task import Task
+from grnm_gym.reports.page import Report
+from grnm_gym.reports.tables import Table
+
+if TYPE_CHECKING:
+    from grnm_gym.reports.plots.style import Picture
+
+FORMAT, VERSION = "comparison", 1
+SUFFIXES = (".html", ".png", ".svg", ".pdf", ".json", ".csv", ".md", ".tex", ".txt")
+PHASES = ("learning", "greedy")
+
+_UNKNOWN = Estimate(math.nan, math.nan, math.nan)
+
+
+@dataclasses.dataclass(frozen=True)
+class Summary:
+    """One entry on one task, in one phase. Each `Estimate` has a `value`, a `low` and a `high`.
+
+    Attributes:
+        task: The task's name.
+        entry: The modulator's or the baseline's.
+        phase: "learning" for the score of whole lives, "greedy" for the test after them.
+        runs: How many lives.
+        diverged: In how many the learner diverged. Those score -inf.
+        worst: The lowest score.
+        mean: The mean score.
+        iqm: The interquartile mean.
+        gain: The mean, less that of the entry that all are measured against.
+        chance: The chance that a life beats one of that entry's.
+        regret_ratio: (best - mean) / (best - that entry's mean), in the learning phase.
+    """
+
+    task: str
+    entry: str
+    phase: str
+    runs: int
+    diverged: int
+    worst: float
+    mean: Estimate
+    iqm: Estimate
+    gain: Estimate = _UNKNOWN
+    chance: Estimate = _UNKNOWN
+    regret_ratio: Estimate = _UNKNOWN
+
+    @property
+    def verdict(self) -> str:
+        """By the gain's interval: "better", "worse" or "unclear". Empty if there is no gain."""
+        if math.isnan(self.gain.value):
+            return ""
+        return "better" if self.gain.low > 0 else "worse" if self.gain.high < 0 else "unclear"
+
+    def to_dict(self) -> dict[str, Any]:
+        """One flat row, in which an interval's ends are `<name>_low` and `<name>_high`."""
+        row: dict[str, Any] = {}
+        for name, value in vars(self).items():
+            if isinstance(value, Estimate):
+                row |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
+            else:
+                row[name] = value
+        return row | {"verdict": self.verdict}
+
+
+@dataclasses.dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Several entries' lives on the same seeds. Print it, `plot` it or `save` it.
+
+    Attributes:
+        results: `results[task][entry]` is a `Result`, with every life's score.
+        candidates: `candidates[task][entry]` is what ran, such as the tuned `Fixed`.
+        tasks: Each `Task` by name, with its protocol filled in. None for a `run=` function.
+        against: The entry that the others are measured against.
+        settings: How the comparison was run, as JSON values.
+    """
+
+    results: dict[str, dict[str, Result]]
+    candidates: dict[str, dict[str, BaseModulator]]
+    tasks: dict[str, Task | None]
+    against: str
+    settings: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+    @property
+    def labels(self) -> list[str]:
+        """The entries' names."""
+        return list(dict.fromkeys(label for each in self.results.values() for label in each))
+
+    def summary(self, task: str, entry: str, phase: str = "learning") -> Summary:
+        """One entry's statistics."""
+        checks.one_of("entry", entry, self.results[checks.one_of("task", task, self.results)])
+        checks.one_of("phase", phase, self._phases)
+        field = "scores" if phase == "learning" else "greedy_scores"
+        scores, theirs = (getattr(self.results[task][e], field) for e in (entry, self.against))
+        found = {"mean": statistics.mean(scores), "iqm": statistics.interquartile_mean(scores)}
+        if entry != self.against:
+            found["gain"] = statistics.difference(scores, theirs)
+            found["chance"] = statistics.chance_of_improvement(scores, theirs)
+            best = getattr(self.tasks[task], "best", None)
+            if best is not None and phase == "learning":
+                found["regret_ratio"] = statistics.regret_ratio(scores, theirs, best)
+        diverged = self.results[task][entry].diverged
+        return Summary(task, entry, phase, len(scores), diverged, float(scores.min()), **found)
+
+    def rows(self) -> list[dict[str, Any]]:
+        """Every summary as a flat dict, ready for `pandas.DataFrame`."""
+        return [each.to_dict() for phase in self._phases for each in self._all(phase)]
+
+    def regret_ratios(self) -> dict[str, dict[str, Estimate]]:
+        """By entry and then by task, wherever there is one."""
+        ratios: dict[str, dict[str, Estimate]] = {}
+        for each in self._all("learning"):
+            if not math.isnan(each.regret_ratio.value):
+                ratios.setdefault(each.entry, {})[each.task] = each.regret_ratio
+        return ratios
+
+    def mean_regret_ratios(self) -> dict[str, Estimate]:
+        """The geometric mean over the tasks with a best score, for each entry that ran on all."""
+        bests = {name: task.best for name, task in self.tasks.items() if task}
+        rated = {name: best for name, best in bests.items() if best is not None}
+        return {
+            label: statistics.mean_regret_ratio(
+                [self.results[task][label].scores for task in rated],
+                [self.results[task][self.against].scores for task in rated],
+                list(rated.values()),
+            )
+            for label in self.regret_ratios()
+            if all(label in self.results[task] for task in rated)
+        }
+
+    def table(self, phase: str = "learning") -> Table:
+        """One phase's statistics, rounded for reading."""
+        header = ["task", "entry", "mean", "IQM", "worst", f"gain over {self.against}"]
+        header += ["chance to beat it", "regret ratio", "verdict", "diverged"]
+        rows = []
+        for each in self._all(phase):
+            digits = _digits(self.summary(each.task, self.against, phase).mean)
+            scores = each.mean, each.iqm, each.worst, each.gain
+            cells = [_cell(score, digits) for score in scores]
+            cells += [_cell(each.chance, ".2f"), _cell(each.regret_ratio, ".2f")]
+            rows.append([each.task, each.entry, *cells, each.verdict, each.diverged or ""])
+        used = [index for index in range(len(header)) if any(row[index] for row in rows)]
+        return Table([header[i] for i in used], [[row[i] for i in used] for row in rows])
+
+    def tables(self) -> dict[str, Table]:
+        """All that there is to say, by title."""
+        runs = self._all("learning")[0].runs
+        tables = {f"Learning: {runs:,} lives on unseen seeds, with 95% intervals": self.table()}
+        if "greedy" in self._phases:
+            own = any(callable(getattr(task, "score", None)) for task in self.tasks.values())
+            unit = " (mean return, in place of a score function)" if own else ""
+            tables[f"The greedy policy after learning{unit}"] = self.table("greedy")
+        rated = sum(getattr(task, "best", None) is not None for task in self.tasks.values())
+        if rated > 1 and (means := self.mean_regret_ratios()):
+            rows = [[label, _cell(ratio, ".3f")] for label, ratio in means.items()]
+            tables[f"Over {rated} tasks"] = Table(["entry", "mean regret ratio"], rows)
+        values = [
+            [task, label, describe_baseline(candidate)]
+            for task, entries in self.candidates.items()
+            for label, candidate in entries.items()
+            if not candidate.signals
+        ]
+        if values:
+            tables["Parameters"] = Table(["task", "entry", "values"], values)
+        return tables
+
+    def plot(self, kind: str = "learning") -> Picture:
+        """A Matplotlib figure: "learning" for curves and spreads, or "regret" for ratios."""
+        from grnm_gym.reports.plots import scores
+
+        return getattr(scores, checks.one_of("plot", kind, ("learning", "regret")))(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Settings, summaries and every life's score, as JSON values. None is for not finite."""
+        entries = [
+            {
+                "task": task,
+                "entry": label,
+                "modulator": result.modulator,
+                "definition": self.candidates[task][label].to_dict(provenance=False),
+                "scores": result.scores,
+                "greedy_scores": result.greedy_scores,
+            }
+            for task, results in self.results.items()
+            for label, result in results.items()
+        ]
+        means = {label: ratio._asdict() for label, ratio in self.mean_regret_ratios().items()}
+        body = {"settings": self.settings, "against": self.against, "rows": self.rows()}
+        body |= {"mean_regret_ratios": means, "entries": entries}
+        return files.as_document(FORMAT, VERSION, files.as_json(body))
+
+    def save(self, path: files.PathLike) -> None:
+        """Write a file of the type that its name asks for.
+
+        `.html` is a report with tables and plots; `.png`, `.svg` and `.pdf` the learning plot;
+        `.json` all scores; `.csv` the rows; `.md`, `.tex` and `.txt` the tables.
+        """
+        suffix = suffix_of(path)
+        if suffix == ".html":
+            self._report().save(path)
+        elif suffix == ".json":
+            files.write_document(path, FORMAT, VERSION, self.to_dict(), indent=-1)
+        elif suffix in (".csv", ".md", ".tex", ".txt"):
+            files.write_atomically(path, self._text(suffix).encode(errors="replace"))
+        else:
+            self.plot().save(path)
+
+    def __repr__(self) -> str:
+        return self._text(".txt").rstrip()
+
+    def _repr_html_(self) -> str:
+        return "\n".join(f"<h4>{title}</h4>{each.html()}" for title, each in self.tables().items())
+
+    @property
+    def _phases(self) -> tuple[str, ...]:
+        tested = next(iter(self.results.values()))[self.against].greedy_scores is not None
+        return PHASES if tested else PHASES[:1]
+
+    def _all(self, phase: str) -> list[Summary]:
+        results = self.results.items()
+        return [self.summary(task, label, phase) for task, each in results for label in each]
+
+    def _text(self, suffix: str) -> str:
+        if suffix == ".csv":
+            rows = self.rows()
+            return Table(list(rows[0]), [list(row.values()) for row in rows]).csv()
+        layout, render = {
+            ".txt": ("{}\n{}\n", Table.text),
+            ".md": ("**{}**\n\n{}\n", Table.markdown),
+            ".tex": ("% {}\n{}\n", Table.latex),
+        }[suffix]
+        return "\n".join(layout.format(title, render(t)) for title, t in self.tables().items())
+
+    def _report(self) -> Report:
+        report = Report(f"{', '.join(self.labels)} on {', '.join(self.results)}")
+        report.figure(
+            self.plot(),
+            "Curves are means with 95% bands. Boxes hold the middle half of the lives, whiskers "
+            "reach the worst and the best, and the dot is the mean.",
+        )
+        if len(self.results) > 1 and self.regret_ratios():
+            report.figure(self.plot("regret"), "Regret ratios, with 95% intervals.")
+        for title, table in self.tables().items():
+            report.heading(title)
+            report.table(*table)
+        return report
+
+
+def suffix_of(path: files.PathLike) -> str:
+    """The type of file that a comparison would be saved as. Raises if there is none."""
+    return checks.one_of("file type", Path(path).suffix.lower(), SUFFIXES)
+
+
+def describe_baseline(baseline: Any) -> str:
+    """Its values, in full."""
+    if isinstance(baseline, Fixed):
+        values = [f"{name} {value:.4g}" for name, value in baseline.at(0).items()]
+        return ", ".join(values) or "the agent's own"
+    ends = baseline.end.at(0)
+    values = [f"{name} {x:.4g} to {ends[name]:.4g}" for name, x in baseline.start.at(0).items()]
+    return ", ".join([*values, f"half-life {baseline.half_life:.4g} episodes"])
+
+
+def _digits(mean: Estimate) -> str:
+    """A format that gives three or four digits of this mean, for all the scores beside it."""
+    size = abs(mean.value)
+    if not 1e-4 < size < 1e7:
+        return ".4g"
+    return f".{max(int(size < 1000), 2 - math.floor(math.log10(size)))}f"
+
+
+def _cell(number: Estimate | float, digits: str) -> str:
+    return "" if math.isnan(np.ravel(number)[0]) else format(number, digits)

@@ -1,0 +1,1 @@
+"""Running lives: tasks, seeds, workers, and the compiled and the stepped loop."""

@@ -1,0 +1,216 @@
+"""Whole lives in compiled code: the rules that the env, the wrapper and the agent call in turn."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from grnm_gym.agents.linear import td, traces
+from grnm_gym.agents.linear.agent import LinearAgent
+from grnm_gym.agents.linear.traces import Table
+from grnm_gym.compiled.jit import assign, on_stack, records
+from grnm_gym.compiled.readings import FORESIGHT, PARAMETERS
+from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
+from grnm_gym.envs.base import CompiledEnv
+from grnm_gym.envs.dynamics import Dynamics, as_observed
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.response import EPISODE, LIFE, new_life, respond
+from grnm_gym.grn.signals import needs_of, sense
+from grnm_gym.grn.stream import close_episode, note_step
+from grnm_gym.lives.workers import raise_if_stopped
+
+# The kernel returns after about this many steps, a fraction of a second, to let Ctrl-C through.
+STEPS_PER_CALL = 1_000_000
+
+PLAN = np.dtype(
+    [
+        ("episodes", np.int64),  # of learning; any further ones are greedy tests
+        ("max_steps", np.int64),
+        ("modulated", np.bool_),
+        ("keeps", np.int64),
+        ("sources", np.int64, (len(PARAMETERS),)),  # the output behind each parameter, or -1
+        ("run", np.int64),  # where the next call goes on
+        ("episode", np.int64),
+    ],
+    align=True,
+)
+
+
+class Records(NamedTuple):
+    """All of a life's state but the learner's table."""
+
+    state: np.ndarray
+    learner: np.ndarray
+    readings: np.ndarray
+    life: np.ndarray
+    episode: np.ndarray
+
+
+class CompiledLives:
+    """Runs lives of one of our agents on a `CompiledEnv`. Threads may share it.
+
+    Args:
+        env: A new env. It is never stepped.
+        agent: A new agent, which each life starts as a copy of.
+        episodes: Episodes of learning in a life.
+        max_steps: The step cap of an episode.
+        t_max: For the signal "episode_time".
+        driven: The parameters that a modulator may drive.
+    """
+
+    def __init__(
+        self,
+        env: CompiledEnv,
+        agent: LinearAgent,
+        episodes: int,
+        max_steps: int,
+        t_max: float | None,
+        driven: tuple[str, ...] = PARAMETERS,
+    ) -> None:
+        self._env, self._agent, self._t_max, self._driven = env, agent, t_max, driven
+        self._episodes, self._max_steps = episodes, max_steps
+        self._starts = {name: getattr(agent, name) for name in PARAMETERS}
+        self._fresh = Records(
+            env.states, agent.learner, agent.readings, records(LIFE), records(EPISODE)
+        )
+        self._local = threading.local()
+
+    def run(
+        self, candidate: BaseModulator, seeds: np.ndarray, returns: np.ndarray, lengths: np.ndarray
+    ) -> None:
+        """Fill a row of `returns` and `lengths` per seed. A diverged life leaves its rest alone.
+
+        Columns past the episodes of learning are greedy tests.
+        """
+        # Taken away while in use, so that an exception cannot leave a used table behind.
+        working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
+        plan, fresh, weights, schedule = self._plan(candidate)
+        arguments = self._arguments(plan, fresh, working, table, weights, schedule)
+        seeds = np.ascontiguousarray(seeds, np.uint64)
+        while not self._kernel(*arguments, seeds, returns, lengths):
+            raise_if_stopped()
+        self._local.scratch = working, table
+
+    def _plan(self, modulator: BaseModulator) -> tuple[np.ndarray, Records, np.ndarray, np.ndarray]:
+        names, driven = modulator.driven, self._driven
+        sources = [names.index(p) if p in names and p in driven else -1 for p in PARAMETERS]
+        responds, needs = bool(modulator.signals), needs_of(modulator.signals)
+        plan = np.array([(self._episodes, self._max_steps, responds, needs, sources, 0, 0)], PLAN)
+        life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
+        episodes = range(1 if responds or modulator.constant else self._episodes)
+        schedule = self._schedule(map(modulator.at, episodes))
+        return plan, self._fresh._replace(life=life), modulator.packed, schedule
+
+    def _schedule(self, settings: Any) -> np.ndarray:
+        """The parameters at the start of each of the first episodes."""
+        starts, driven = self._starts.items(), self._driven
+        rows = [[row.get(k, v) if k in driven else v for k, v in starts] for row in settings]
+        return np.array(rows, np.float64)
+
+    def _new_scratch(self) -> tuple[Records, Table]:
+        working = Records(*(records(array.dtype) for array in self._fresh))
+        return working, traces.new_table(len(self._agent.table.traced) - 1)
+
+    def _arguments(self, *varying: Any) -> tuple[Any, ...]:
+        return self._env.world, self._agent.features.coder, self._agent.features.shares, *varying
+
+    @cached_property
+    def _kernel(self) -> Callable[..., bool]:
+        rows = np.zeros((1, 1))
+        examples = self._arguments(
+            np.zeros(1, PLAN), self._fresh, self._fresh, self._agent.table, rows[0], rows
+        )
+        results = (np.zeros(1, np.uint64), rows, rows.astype(np.int64))
+        dynamics = self._env.dynamics
+        return dynamics.kernel(_lives_on(dynamics), *examples, *results, nogil=True)
+
+
+def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
+    start, step, observe = dynamics.start, dynamics.step, dynamics.observe
+
+    def learning_loop(
+        world: np.ndarray,
+        coders: np.ndarray,
+        shares: np.ndarray,
+        plans: np.ndarray,
+        fresh: Records,
+        working: Records,
+        table: Table,
+        weights: np.ndarray,
+        schedule: np.ndarray,
+        seeds: np.ndarray,
+        returns: np.ndarray,
+        lengths: np.ndarray,
+    ) -> bool:
+        """Run episodes from where the plan stands. Return whether all are done."""
+        plan, coder, steps = on_stack(plans[0]), on_stack(coders[0]), 0
+        life, episode = working.life[0], working.episode[0]
+        while plan.run < len(seeds) and steps < STEPS_PER_CALL:
+            if plan.episode == 0:
+                assign(working.state[0], fresh.state[0])
+                assign(working.learner[0], fresh.learner[0])
+                assign(working.readings[0], fresh.readings[0])
+                assign(working.life[0], fresh.life[0])
+                assign(working.episode[0], fresh.episode[0])
+                working.learner[0].keeps = plan.keeps
+                seed_stream(working.state[0], seeds[plan.run], ENV_STREAM)
+                seed_stream(working.learner[0], seeds[plan.run], AGENT_STREAM)
+                traces.wipe(table)
+            state, learner = on_stack(working.state[0]), on_stack(working.learner[0])
+            readings = on_stack(working.readings[0])
+            learning = plan.episode < plan.episodes
+            if not learning:
+                learner.epsilon = 0.0
+            elif plan.episode < len(schedule):
+                row = schedule[plan.episode]
+                learner.alpha, learner.gamma = row[0], row[1]
+                learner.lam, learner.epsilon = row[2], row[3]
+
+            start(state, world)
+            observation = as_observed(observe(state))
+            total, length, action = 0.0, 0, 0
+            terminated = truncated = diverged = False
+            while not (terminated or truncated or diverged):
+                if length == 0 or not learning:
+                    action = td.act(learner, table, readings, coder, shares, observation)
+                reward, terminated = step(state, action, world)
+                observation = as_observed(observe(state))
+                total, length = total + reward, length + 1
+                truncated = length >= plan.max_steps
+                if not learning:
+                    continue
+                td.look(learner, table, coder, shares, observation, terminated)
+                if plan.modulated:
+                    if plan.keeps & FORESIGHT:
+                        td.foresee(learner, table, readings, reward, terminated)
+                    note_step(life, episode, reward)
+                    sense(life, episode, readings)
+                    respond(life, weights)
+                    alpha, gamma, lam, epsilon = plan.sources
+                    learner.alpha = learner.alpha if alpha < 0 else life.values[alpha]
+                    learner.gamma = learner.gamma if gamma < 0 else life.values[gamma]
+                    learner.lam = learner.lam if lam < 0 else life.values[lam]
+                    learner.epsilon = learner.epsilon if epsilon < 0 else life.values[epsilon]
+                action = td.learn(learner, table, readings, reward, terminated, truncated)
+                diverged = not abs(readings.td_error) < td.DIVERGED
+            close_episode(life, episode, terminated)
+
+            if diverged:
+                traces.decay(learner, table, readings, 0.0)  # so that `wipe` finds every cell
+            else:
+                returns[plan.run, plan.episode], lengths[plan.run, plan.episode] = total, length
+            assign(working.state[0], state)
+            assign(working.learner[0], learner)
+            assign(working.readings[0], readings)
+            plan.episode += 1
+            steps += length
+            if diverged or plan.episode == returns.shape[1]:
+                plan.run, plan.episode = plan.run + 1, 0
+        assign(plans[0], plan)
+        return plan.run == len(seeds)
+
+    return learning_loop

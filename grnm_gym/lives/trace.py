@@ -1,0 +1,82 @@
+"""A record of what a modulator read and wrote through one life."""
+
+from __future__ import annotations
+
+import contextlib
+from array import array
+from collections.abc import Collection
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import numpy as np
+
+from grnm_gym import checks
+from grnm_gym.agents.training import History, run_episode, train
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.lives.divergence import OVERFLOWS
+from grnm_gym.lives.runner import Runner
+
+_ENOUGH_STEPS = 200_000
+
+
+class Trace(NamedTuple):
+    """One life.
+
+    Attributes:
+        signals: By name, a value for each step that was kept.
+        outputs: Likewise.
+        history: Each episode's return and length.
+        stride: One step in so many was kept; 1 unless the life was long.
+    """
+
+    signals: dict[str, np.ndarray]
+    outputs: dict[str, np.ndarray]
+    history: History
+    stride: int
+
+
+def trace_life(runner: Runner, candidate: BaseModulator, seed: int) -> Trace:
+    """Run the life of this seed step by step, and keep its signals and outputs."""
+    agent, env = runner.start_life(candidate, seed)
+    task: Any = runner.task
+    with _Recorder(env) as recorder:
+        history = train(agent, recorder, task.episodes, seed, task.max_steps)
+    signals = _by_name(env.signals, recorder.signals)
+    return Trace(signals, _by_name(env.modulation, recorder.outputs), history, recorder.stride)
+
+
+def sample_signals(runner: Runner, candidate: BaseModulator, seed: int) -> dict[str, np.ndarray]:
+    """The signals on each step of a life, until it diverges or has given enough to go by."""
+    agent, env = runner.start_life(candidate, seed)
+    task: Any = runner.task
+    with _Recorder(env) as recorder, contextlib.suppress(*OVERFLOWS):
+        for episode in range(task.episodes):
+            if (left := _ENOUGH_STEPS - recorder.steps) > 0:
+                run_episode(agent, recorder, min(left, task.max_steps), None if episode else seed)
+    return _by_name(env.signals, recorder.signals)
+
+
+def _by_name(names: Collection[str], values: array) -> dict[str, np.ndarray]:
+    return {name: np.array(values[place :: len(names)]) for place, name in enumerate(names)}
+
+
+class _Recorder(gym.Wrapper):
+    env: Any
+
+    def __init__(self, env: gym.Env) -> None:
+        super().__init__(env)
+        self.signals, self.outputs, self.steps, self.stride = array("d"), array("d"), 0, 1
+
+    def step(self, action: Any) -> Any:
+        outcome = self.env.step(action)
+        if self.steps == checks.MAX_TRACE_STEPS * self.stride:
+            # To a third, since halving would hide whatever alternates from step to step.
+            for values in self.signals, self.outputs:
+                rows = np.array(values).reshape(checks.MAX_TRACE_STEPS, -1)
+                values[:] = array("d", rows[::3].tobytes())
+            self.stride *= 3
+        if self.steps % self.stride == 0:
+            self.signals.extend(self.env.signals.values())
+            self.outputs.extend(self.env.modulation.values())
+        self.steps += 1
+        return outcome

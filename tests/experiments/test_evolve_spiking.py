@@ -1,0 +1,74 @@
+import json
+
+import pytest
+
+import grnm_gym as grnm
+from grnm_gym.agents.spiking.design import as_design
+from grnm_gym.cli import main
+from grnm_gym.lives.workers import Workers
+from grnm_gym.studies.paper_2007 import reuptake, runs
+
+SMALL = {"population": 8, "agents": 16, "turns": 100}
+
+
+def test_evolution_improves_on_its_start():
+    found = grnm.evolve_spiking(architecture="none", generations=25, workers=1, **SMALL)
+    fitness = grnm.evaluate_spiking(architecture=found.best, turns=100).fitness.mean()
+    assert fitness > found.log[0]["median"] + 30
+
+
+def test_a_resumed_run_on_two_workers_equals_an_unbroken_one(tmp_path):
+    whole = grnm.evolve_spiking(generations=4, workers=1, **SMALL)
+    grnm.evolve_spiking(generations=2, workers=2, out=tmp_path, **SMALL)
+    resumed = grnm.evolve_spiking(generations=4, workers=2, out=tmp_path, resume=True, **SMALL)
+    assert resumed.best == whole.best == grnm.SpikingDesign.load(tmp_path / "best.json")
+    assert whole.best != grnm.evolve_spiking(generations=4, seed=1, workers=1, **SMALL).best
+    inhibitory = grnm.Architecture([grnm.Pathway("middle", "output", "inhibitory")])
+    with pytest.raises(ValueError, match="architecture"):
+        grnm.evolve_spiking(architecture=inhibitory, out=tmp_path, resume=True, **SMALL)
+
+
+def test_refining_starts_from_the_design():
+    shipped = as_design("none", continuous=False)
+    settings = {"generations": 1, "population": 8, "agents": 16, "workers": 1}
+    fresh, refined = (grnm.evolve_spiking(architecture=a, **settings) for a in ("none", shipped))
+    assert refined.log[0]["median"] > fresh.log[0]["median"] + 500
+
+
+def test_settings_beside_habitats_are_refused():
+    with pytest.raises(TypeError, match="give swap_at to each Habitat"):
+        grnm.evolve_spiking([grnm.Habitat()], swap_at=5)
+
+
+def test_the_commands_evolve_a_file_and_evaluate_it(tmp_path, capsys):
+    life = ["grnm/HomeostasisContinuous-v0", "--turns", "50", "--env-arg", "swap_at=20", "--json"]
+    assert main(["spiking-evolve", *life, "--generations", "2", "--out", str(tmp_path)]) == 0
+    evolved = json.loads(capsys.readouterr().out)
+    assert main(["spiking-evaluate", *life, "--architecture", str(tmp_path / "best.json")]) == 0
+    assert json.loads(capsys.readouterr().out) == evolved
+    assert evolved["age"] <= 50
+    assert main(["spiking-evaluate", "--agents", "16"]) == 0
+    assert "switch_rate" in capsys.readouterr().out
+    assert main(["spiking-evaluate", "--architecture", "exploiter"]) == 1
+    assert "did you mean 'exploit'" in capsys.readouterr().err
+
+
+def test_the_studys_runs_are_independent_and_are_found_again(tmp_path):
+    cell = runs.Cell("exploit-p", "continuous", "current")
+    first = runs.evolve_runs(tmp_path, Workers(1), plan={cell: 2}, generations=1, population=4)
+    assert first[cell][0] != first[cell][1]
+    assert first[cell][0].architecture.pathways[0].acts_on == "probability"
+    assert first[cell][0].continuous
+    # No generations would be refused, were anything evolved again.
+    assert runs.evolve_runs(tmp_path, Workers(1), plan={cell: 2}, generations=0) == first
+
+
+def test_a_contest_gives_a_modulator_only_where_there_is_reuptake(tmp_path):
+    none, _, exploit = reuptake.hold_contests(
+        tmp_path, Workers(1), runs=1, generations=3, population=8
+    )
+    assert none.modulator is none.driven is None
+    modulator = grnm.Modulator.from_dict(exploit.modulator)
+    assert [output.name for output in modulator.outputs] == ["reuptake"]
+    assert exploit.driven.provenance["modulator"] == exploit.modulator
+    assert exploit.driven.provenance["start"] == exploit.fixed.provenance["start"]
