@@ -72,13 +72,18 @@ def run_episode(
     agent: Agent, env: gym.Env, max_steps: int, seed: int | None = None, learning: bool = True
 ) -> tuple[float, int]:
     """Run one episode, and return its sum of rewards and its length."""
-    observation, _ = env.reset(seed=seed)
+    observation, info = env.reset(seed=seed)
+    allow = getattr(agent, "allow", None) if getattr(agent, "action_masks", None) is True else None
+    if allow and "action_mask" in info:
+        allow(observation, info["action_mask"])
     act, step = agent.act, env.step
     reward: SupportsFloat
     total, length = 0.0, 0
     while True:
         action = act(observation)
-        following, reward, terminated, truncated, _ = step(action)
+        following, reward, terminated, truncated, info = step(action)
+        if allow and "action_mask" in info:
+            allow(following, info["action_mask"])
         total += float(reward)
         length += 1
         if total - total != 0:

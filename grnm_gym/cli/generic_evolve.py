@@ -12,7 +12,7 @@ def command(
     name: Annotated[str, typer.Argument(metavar="generic|blackbox", help="Which to make.")],
     out: Annotated[Path, out_folder("A folder for the checkpoint, log and best.json.")],
     generations: Annotated[int | None, typer.Option(help="[default: as shipped]")] = None,
-    population: Annotated[int, typer.Option(help="Genomes in a generation; even.")] = 64,
+    population: Annotated[int | None, typer.Option(help="Even. [default: as shipped]")] = None,
     seed: Seed = 0,
     resume: Resume = False,
     workers: Workers = None,

@@ -3,9 +3,14 @@
 import numpy as np
 
 PARAMETERS = ("alpha", "gamma", "lam", "epsilon")
+# What our linear learners have besides. Each does nothing at 0.
+LEVERS = ("bonus", "averaging", "centring", "optimism")
+TUNABLE = PARAMETERS + LEVERS
 
 # What a signal needs, beyond the env's stream. A learner keeps only what is asked for.
 TD_ERROR, NORMS, VISITS, FORESIGHT = 1, 2, 4, 8
+MOVES = 16  # the env's states and actions, as numbers
+LEVERED = 32  # no signal's need: the learner must keep what its levers use
 # What only our own learners can give.
 INTERNAL = NORMS | VISITS | FORESIGHT
 

@@ -36,6 +36,7 @@ class CompiledEnv(HoldsKernels, gym.Env):
         dynamics: The task's rules.
         state: The fields of the state record, with their first values: floats, ints, bools or
             arrays of those. Settings belong here too, so that changing one compiles nothing.
+            A field `action_mask`, with a bool for each action, is put in every `info`.
         observation_space: A one-dimensional float32 `Box`, or `Discrete`.
         actions: The number of actions, or a one-dimensional `Box` of continuous ones. Those
             reach `step` as a float64 array, clipped to the bounds.
@@ -83,6 +84,9 @@ class CompiledEnv(HoldsKernels, gym.Env):
         self.action_space = self.actions.space
         self._world = world_table(world)
         self._states = state_record(state)
+        self._masked = "action_mask" in state
+        if self._masked and np.shape(state["action_mask"]) != (getattr(self.action_space, "n", 0),):
+            raise ValueError("the field action_mask needs one value for each discrete action")
         self._observation = np.zeros(observation_space.shape or 1, observation_space.dtype)
         checks.whole("an observation's size", self._observation.size, high=checks.MAX_DIMENSIONS)
         # Only in our own envs are rules known to fit the state, the world and the spaces.
@@ -147,14 +151,14 @@ class CompiledEnv(HoldsKernels, gym.Env):
             seed = int(self.np_random.integers(2**63))
         self._seeded_from = self.np_random
         self._start(self._states, self._world, self._observation, seed is not None, seed or 0)
-        return self._observed(), {}
+        return self._observed(), self._info()
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         action = self.actions.one(action)
         if self._seeded_from is None:
             raise gym.error.ResetNeeded("call reset() before step()")
         reward, terminated = self._step(self._states, action, self._world, self._observation)
-        return self._observed(), reward, terminated, False, {}
+        return self._observed(), reward, terminated, False, self._info()
 
     def render(self) -> Any:
         if self.render_mode is None:
@@ -179,6 +183,11 @@ class CompiledEnv(HoldsKernels, gym.Env):
                 f"observe returns {seen.size} {seen.dtype} numbers, but the observation space "
                 f"has been changed to {space}"
             )
+
+    def _info(self) -> dict[str, Any]:
+        return (
+            {"action_mask": self._states["action_mask"][0].astype(np.int8)} if self._masked else {}
+        )
 
     def _observed(self) -> Any:
         return self._observation.item() if self._discrete else self._observation.copy()

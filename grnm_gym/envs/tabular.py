@@ -42,6 +42,26 @@ def step(walker: Record, action: int, world: np.ndarray) -> tuple[float, bool]:
 
 
 @inlined
+def _show_mask(walker: Record, world: np.ndarray) -> None:
+    for action in range(walker.actions):
+        row = (walker.at * walker.actions + action) * walker.branches
+        walker.action_mask[action] = world[row, ALLOWED] != 0
+
+
+@inlined
+def masked_start(walker: Record, world: np.ndarray) -> None:
+    start(walker, world)
+    _show_mask(walker, world)
+
+
+@inlined
+def masked_step(walker: Record, action: int, world: np.ndarray) -> tuple[float, bool]:
+    outcome = step(walker, action, world)
+    _show_mask(walker, world)
+    return outcome
+
+
+@inlined
 def observe(walker: Record) -> int:
     return walker.at
 
@@ -85,9 +105,12 @@ class TabularEnv(CompiledEnv):
                 )
             rows[..., CHANCE] = sums / sums[..., -1:]
         sizes = {"actions": actions, "branches": branches, "first_start": moves[..., 0].size}
+        mask = {} if allowed is None else {"action_mask": np.ones(actions, np.bool_)}
         super().__init__(
-            Dynamics(start, step, observe),
-            {"at": 0, "noisy": bool(np.any(noise)), **sizes},
+            Dynamics(masked_start, masked_step, observe)
+            if mask
+            else Dynamics(start, step, observe),
+            {"at": 0, "noisy": bool(np.any(noise)), **sizes, **mask},
             spaces.Discrete(states),
             actions,
             np.concatenate([moves.reshape(-1, 6), firsts]),

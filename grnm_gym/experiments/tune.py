@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grnm_gym import checks
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import LEVERS, PARAMETERS, TUNABLE
 from grnm_gym.experiments.racing import race, score_all
 from grnm_gym.grn.baselines import Decay, Fixed
 from grnm_gym.grn.outputs import Output
@@ -37,6 +37,10 @@ RANGES = {
     "gamma": Output("gamma", curve="flipped_cubic"),
     "lam": Output("lam", curve="flipped_quadratic"),
     "epsilon": Output("epsilon", curve="cubic"),
+    **{
+        name: Output(name, curve="quadratic" if name in ("bonus", "optimism") else "linear")
+        for name in LEVERS
+    },
 }
 FOREIGN_ALPHA = Output("alpha", 1e-5, 1.0, "log")
 
@@ -203,12 +207,12 @@ def ranges_of(runner: Runner, parameters: Parameters | None) -> list[Output]:
         )
     ranges = []
     for each in as_parameters(parameters) or ():
-        name = checks.one_of("parameter", getattr(each, "name", each), PARAMETERS)
+        name = checks.one_of("parameter", getattr(each, "name", each), TUNABLE)
         checks.one_of("driven parameter", name, runner.wrapper_settings.get("attributes", [name]))
         if getattr(each, "relative", False):
             raise ValueError(f"the range of {name} must give values, not multiples")
         ranges.append(each if isinstance(each, Output) else usual[name])
-    checks.distinct("parameters", [each.name for each in ranges], len(PARAMETERS))
+    checks.distinct("parameters", [each.name for each in ranges], len(TUNABLE))
     return ranges
 
 

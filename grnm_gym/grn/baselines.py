@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from grnm_gym import checks, files
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import PARAMETERS, TUNABLE
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.network import as_matrix, in_blocks
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, Output, as_outputs
@@ -27,6 +27,10 @@ class Fixed(BaseModulator):
     gamma: float | None = None
     lam: float | None = None
     epsilon: float | None = None
+    bonus: float | None = None
+    averaging: float | None = None
+    centring: float | None = None
+    optimism: float | None = None
 
     def __post_init__(self) -> None:
         for name, value in self.at(0).items():
@@ -42,7 +46,11 @@ class Fixed(BaseModulator):
 
     def at(self, episode: int) -> dict[str, float]:
         """The parameters that it sets, in any episode."""
-        return {name: getattr(self, name) for name in PARAMETERS if getattr(self, name) is not None}
+        return {name: getattr(self, name) for name in TUNABLE if getattr(self, name) is not None}
+
+    def _document(self) -> tuple[int, Any]:
+        body = dict.fromkeys(PARAMETERS) | self.at(0)
+        return (1 if len(body) == len(PARAMETERS) else 2), body  # version 2 added the levers
 
 
 @dataclass(frozen=True)
@@ -71,6 +79,10 @@ class Decay(BaseModulator):
         left, end = 0.5 ** (episode / self.half_life), self.end.at(0)
         gaps = {name: start - end[name] for name, start in self.start.at(0).items()}
         return {name: min(1.0, end[name] + left * gap) for name, gap in gaps.items()}
+
+    def _document(self) -> tuple[int, Any]:
+        (version, start), (_, end) = self.start._document(), self.end._document()
+        return version, {"start": start, "end": end, "half_life": self.half_life}
 
 
 @dataclass(frozen=True, init=False, eq=False)

@@ -16,7 +16,7 @@ from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.memory import apply_changes, changes
 from grnm_gym.grn.response import EPISODE, MEMORY_FIELDS, Starts, new_life, respond
 from grnm_gym.grn.signals import SIGNALS, needs_of, sense
-from grnm_gym.grn.stream import close_episode, note_step
+from grnm_gym.grn.stream import close_episode, note_move, note_step
 
 # The fields of a life that change. The others size and index compiled loops, so no file sets them.
 _REMEMBERED = ("levels", "inputs", "values", *(field[0] for field in MEMORY_FIELDS))
@@ -137,6 +137,10 @@ class Driver(HoldsKernels):
             self._follow_schedule()  # only now: an episode's last update uses that episode's
         return values
 
+    def note_move(self, state: int, action: int, next_state: int) -> None:
+        """Give the coming step's discrete states and action, for the signals that count them."""
+        self._move(self.episodes, state, action, next_state)
+
     def step_many(
         self,
         rewards: Any,
@@ -193,6 +197,10 @@ class Driver(HoldsKernels):
     def _step_many(self) -> Callable[..., bool]:
         arrays = (self.life, self.episodes, self._readings, self._weights, self._values)
         return kernel(_modulator_vector_step, *arrays, self._rows)
+
+    @cached_property
+    def _move(self) -> Callable[..., None]:
+        return kernel(_modulator_move, self.episodes, 0, 0, 0)
 
     @cached_property
     def _end(self) -> Callable[..., None]:
@@ -256,6 +264,10 @@ def _modulator_vector_step(
                 life.inputs[slot] = sums[slot] / count
         _respond_into(values, life, weights)
     return count > 0
+
+
+def _modulator_move(episodes: np.ndarray, state: int, action: int, next_state: int) -> None:
+    note_move(episodes[0], state, action, next_state)
 
 
 def _modulator_reset(lives: np.ndarray, episodes: np.ndarray, ended: np.ndarray) -> None:

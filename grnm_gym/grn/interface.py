@@ -45,6 +45,11 @@ class BaseModulator:
         return tuple(output.name for output in self.outputs)
 
     @property
+    def driven_unasked(self) -> tuple[str, ...]:
+        """Those that it drives unless told which. The others define what the user is after."""
+        return tuple(output.name for output in self.outputs if output.curve != "complement")
+
+    @property
     def regulators(self) -> int:
         """How many regulator proteins it has."""
         return self.matrix.shape[1] - len(self.inputs)

@@ -96,9 +96,9 @@ class _LinearMapFile(msgspec.Struct, forbid_unknown_fields=True):
 def _parse(document: Any, name: str | None = None) -> BaseModulator:
     match document:
         case {"format": "grnm-fixed"}:
-            return parse_document(document, Fixed.FORMAT, 1, Fixed)
+            return parse_document(document, Fixed.FORMAT, 2, Fixed)
         case {"format": "grnm-decay"}:
-            return parse_document(document, Decay.FORMAT, 1, Decay)
+            return parse_document(document, Decay.FORMAT, 2, Decay)
         case {"format": "grnm-linear-map"}:
             body = parse_document(document, LinearMap.FORMAT, 1, _LinearMapFile)
             return LinearMap(body.matrix, body.signals, body.outputs, body.provenance, name)

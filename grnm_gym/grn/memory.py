@@ -39,8 +39,12 @@ def apply_changes(records: np.ndarray, changed: Any, names: Iterable[str]) -> No
             continue
         if not isinstance(saved, list) or len(saved) > field.size:
             raise ValueError(f"{name} must be a list of at most {field.size} numbers")
+        numbers: list[Any]
+        most = min(checks.MAX_COUNT, 256**field.itemsize - 1)
         if field.dtype.kind == "f":
             numbers = [checks.real(name, number) for number in saved]
+        elif field.dtype.kind == "b":
+            numbers = [checks.flag(name, number) for number in saved]
         else:
-            numbers = [checks.whole(name, number, 0, checks.MAX_COUNT) for number in saved]
+            numbers = [checks.whole(name, number, 0, most) for number in saved]
         field[...] = np.reshape(numbers + [0] * (field.size - len(numbers)), field.shape)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from grnm_gym import checks
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import LEVERS, PARAMETERS
 
 # The coefficients of x, x² and x³. The cubic and quadratic spend most of x near `low`, and the
 # flipped ones, 1 - (1 - x)ⁿ, near `high`.
@@ -19,6 +19,7 @@ CURVES = {
     "flipped_quadratic": (2, -1, 0),
     "flipped_cubic": (3, -3, 1),
     "switch": (1, 0, 0),
+    "complement": (1, 0, 0),
 }
 # A switch first turns x into x⁸ / (x⁸ + (1 - x)⁸), as cooperative binding does. That overshoots
 # each end by this share of the range and is clipped, so that the ends can be reached.
@@ -35,7 +36,9 @@ class Output:
         low: Its value when the output protein is silent.
         high: Its value when that protein far outweighs the normaliser.
         curve: How it goes from one to the other: "linear", "log", "quadratic", "cubic",
-            "flipped_quadratic", "flipped_cubic" or "switch".
+            "flipped_quadratic", "flipped_cubic" or "switch". With "complement", `low` and `high`
+            are multiples of 1 - the starting value, as suits γ and λ. Such an output is driven only
+            if it is named.
         relative: `low` and `high` are multiples of the parameter's starting value.
     """
 
@@ -51,6 +54,8 @@ class Output:
         checks.label("an output's name", self.name)
         checks.one_of("curve", self.curve, CURVES)
         object.__setattr__(self, "relative", checks.flag("relative", self.relative))
+        if self.curve == "complement" and not self.relative:
+            raise ValueError(f"output {self.name!r} is a complement, so it needs relative=True")
         unit = self.name in PARAMETERS and not self.relative
         least = 0.0 if self.name in PARAMETERS or self.relative else -_LARGEST
         for end in ("low", "high"):
@@ -102,6 +107,7 @@ SWITCH_OUTPUTS = (
     Output("lam", curve="switch"),
     Output("epsilon", curve="switch"),
 )
+LEVER_OUTPUTS = tuple(Output(name, curve="switch") for name in LEVERS)
 OUTPUT_SETS = {"paper": PAPER_OUTPUTS, "default": DEFAULT_OUTPUTS, "receptor": RECEPTOR_OUTPUTS}
 
 
@@ -109,7 +115,7 @@ def as_outputs(outputs: str | Output | Iterable[Output | str]) -> tuple[Output, 
     """Read a set's name, or a list of outputs in which a name stands for its default range."""
     if isinstance(outputs, str):
         return OUTPUT_SETS[checks.one_of("set of outputs", outputs, OUTPUT_SETS)]
-    defaults = {output.name: output for output in DEFAULT_OUTPUTS}
+    defaults = {output.name: output for output in (*DEFAULT_OUTPUTS, *LEVER_OUTPUTS)}
     chosen = tuple(
         each if isinstance(each, Output) else defaults[checks.one_of("output", each, defaults)]
         for each in ([outputs] if isinstance(outputs, Output) else outputs)

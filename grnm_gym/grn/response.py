@@ -12,15 +12,17 @@ import numpy as np
 from grnm_gym import checks
 from grnm_gym.compiled.jit import Record, inlined, records
 from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, where
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import TUNABLE
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, add_rows, react
 from grnm_gym.grn.outputs import Output
 from grnm_gym.grn.signals import SIGNALS, flags_of
+from grnm_gym.grn.signals.moves import LEAST_TABLE_RATE
 from grnm_gym.grn.sources import sources_of
 from grnm_gym.grn.stream import EPISODE_FIELDS, FIRST_LENGTH, LIFE_FIELDS
 
 GROUP = 4  # outputs that are shaped together
+_OWN_SIGNALS = frozenset(("own_alpha", "own_epsilon", "countable", "uncountable"))
 _PER_OUTPUT = (checks.MAX_OUTPUTS,)
 
 # Someone else's learning rate has a scale of its own. α = 0.5 stands for its starting value.
@@ -29,6 +31,8 @@ SLOWEST_MULTIPLE = 0.02
 
 # The starting value of each driven parameter, by output. None asks for the bare multiple.
 Starts = Mapping[str, float | None]
+# What a modulator that reads the starting values takes them to be, where it is not told.
+TEXTBOOK = {"alpha": 0.1, "gamma": 0.99, "lam": 0.9, "epsilon": 0.1}
 
 # What changes as a life goes on, apart from the network's concentrations.
 MEMORY_FIELDS = LIFE_FIELDS + [field for each in SIGNALS.values() for field in each.life_fields]
@@ -55,15 +59,17 @@ EPISODE = np.dtype(
 
 
 class Scaling(NamedTuple):
-    """An output's value is multiplied by `factor`, then kept within [floor, ceiling]."""
+    """A parameter is `offset` + `factor` × its output, kept within [floor, ceiling]."""
 
     factor: float
     floor: float
     ceiling: float
+    offset: float = 0.0
 
 
 def scalings_of(modulator: BaseModulator, starts: Starts, foreign: bool = False) -> list[Scaling]:
     """How each output becomes its parameter's value. `foreign` means someone else's agent."""
+    starts = {**assumed_starts(modulator), **starts}
     multiples = starts.keys() & modulator.multiples(foreign)
     return [
         _multiple(output, starts[output.name])
@@ -73,7 +79,16 @@ def scalings_of(modulator: BaseModulator, starts: Starts, foreign: bool = False)
     ]
 
 
+def assumed_starts(modulator: BaseModulator) -> Mapping[str, float]:
+    """The starting values that a modulator assumes for parameters that it does not drive."""
+    return TEXTBOOK if "own_epsilon" in modulator.signals else {}
+
+
 def _multiple(output: Output, start: float | None) -> Scaling:
+    if output.curve == "complement" and start is not None:
+        return Scaling(checks.real(f"the starting {output.name}", start, 0, 1) - 1, 0.0, 1.0, 1.0)
+    if start == 0 and output.name == "epsilon":  # an agent that never explores goes on so
+        return Scaling(1.0, 0.0, 0.0)
     if start == 0:
         raise ValueError(f"{output.name} is driven as a multiple of its starting value, which is 0")
     unit = 1.0 if start is None else start
@@ -81,8 +96,8 @@ def _multiple(output: Output, start: float | None) -> Scaling:
         factor, ends = unit, (unit * output.low, unit * output.high)
     else:
         factor, ends = unit / NEUTRAL_ALPHA, (unit * SLOWEST_MULTIPLE, unit / NEUTRAL_ALPHA)
-    # A multiple never takes one of our four parameters past 1.
-    limit = 1.0 if output.name in PARAMETERS and start is not None and start <= 1 else math.inf
+    # A multiple never takes one of our parameters past 1.
+    limit = 1.0 if output.name in TUNABLE and start is not None and start <= 1 else math.inf
     return Scaling(factor, min(*ends, limit), min(max(ends), limit))
 
 
@@ -95,6 +110,10 @@ def new_life(
         scalings = tuple(scalings_of(modulator, starts, foreign))
         life.view(np.uint8)[:] = _blank_life(modulator.inputs, modulator.outputs, scalings, t_max)
         life["logistic"], life["regulator_count"] = modulator.logistic, modulator.regulators
+    if not _OWN_SIGNALS.isdisjoint(modulator.signals):
+        alpha, epsilon = (starts.get(name) or TEXTBOOK[name] for name in ("alpha", "epsilon"))
+        life["table_like"] = LEAST_TABLE_RATE <= alpha <= 1
+        life["alpha_level"], life["epsilon_level"] = 1 + np.log10(np.abs([alpha, epsilon])) / 3
     return life
 
 
@@ -131,6 +150,7 @@ def _blank_life(
             raise ValueError(f"output {output.name!r} needs a starting value above 0")
         else:
             terms = [term * scaling.factor for term in terms]
+            terms[0] += scaling.offset
         names = ("x0", "x1", "x2", "x3", "floor", "ceiling")
         for name, value in zip(names, (*terms, scaling.floor, scaling.ceiling), strict=True):
             life[name][0, index] = value

@@ -11,6 +11,9 @@ EPISODE_FIELDS = [
     ("t", np.int64),  # steps in this episode, the current one included
     ("reward", np.float64),
     ("total", np.float64),
+    ("counted", np.bool_),  # whether the next two are known
+    ("move", np.int64),  # a number for this step's state and action
+    ("next_state", np.int64),
 ]
 
 # One per life, whatever the number of envs.
@@ -40,6 +43,13 @@ def note_step(life: Record, episode: Record, reward: float) -> None:
     episode.t += 1
     episode.reward = reward
     episode.total += reward
+
+
+@inlined
+def note_move(episode: Record, state: int, action: int, next_state: int) -> None:
+    """Note a step's discrete states and action."""
+    episode.counted, episode.next_state = True, next_state & 0xFFFFFFF
+    episode.move = ((state & 0xFFFFFFF) * 2654435761 + action) & 0xFFFFFFFF
 
 
 @inlined

@@ -11,16 +11,16 @@ import numpy as np
 
 from grnm_gym.agents.linear import td, traces
 from grnm_gym.agents.linear.agent import LinearAgent
-from grnm_gym.agents.linear.traces import Table
-from grnm_gym.compiled.jit import assign, on_stack, records
-from grnm_gym.compiled.readings import FORESIGHT, PARAMETERS
+from grnm_gym.agents.linear.traces import Weights
+from grnm_gym.compiled.jit import Record, assign, inlined, on_stack, records
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, TUNABLE
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.response import EPISODE, LIFE, new_life, respond
 from grnm_gym.grn.signals import needs_of, sense
-from grnm_gym.grn.stream import close_episode, note_step
+from grnm_gym.grn.stream import close_episode, note_move, note_step
 from grnm_gym.lives.workers import raise_if_stopped
 
 # The kernel returns after about this many steps, a fraction of a second, to let Ctrl-C through.
@@ -32,7 +32,8 @@ PLAN = np.dtype(
         ("max_steps", np.int64),
         ("modulated", np.bool_),
         ("keeps", np.int64),
-        ("sources", np.int64, (len(PARAMETERS),)),  # the output behind each parameter, or -1
+        ("discrete", np.bool_),  # whether states and actions both are
+        ("sources", np.int64, (len(TUNABLE),)),  # the output behind each parameter, or -1
         ("run", np.int64),  # where the next call goes on
         ("episode", np.int64),
     ],
@@ -59,7 +60,7 @@ class CompiledLives:
         episodes: Episodes of learning in a life.
         max_steps: The step cap of an episode.
         t_max: For the signal "episode_time".
-        driven: The parameters that a modulator may drive.
+        named: The parameters to drive. By default, those that a modulator drives unasked.
     """
 
     def __init__(
@@ -69,11 +70,11 @@ class CompiledLives:
         episodes: int,
         max_steps: int,
         t_max: float | None,
-        driven: tuple[str, ...] = PARAMETERS,
+        named: tuple[str, ...] | None = None,
     ) -> None:
-        self._env, self._agent, self._t_max, self._driven = env, agent, t_max, driven
+        self._env, self._agent, self._t_max, self._named = env, agent, t_max, named
         self._episodes, self._max_steps = episodes, max_steps
-        self._starts = {name: getattr(agent, name) for name in PARAMETERS}
+        self._starts = {name: getattr(agent, name) for name in TUNABLE}
         self._fresh = Records(
             env.states, agent.learner, agent.readings, records(LIFE), records(EPISODE)
         )
@@ -96,27 +97,28 @@ class CompiledLives:
         self._local.scratch = working, table
 
     def _plan(self, modulator: BaseModulator) -> tuple[np.ndarray, Records, np.ndarray, np.ndarray]:
-        names, driven = modulator.driven, self._driven
-        sources = [names.index(p) if p in names and p in driven else -1 for p in PARAMETERS]
-        responds, needs = bool(modulator.signals), needs_of(modulator.signals)
-        plan = np.array([(self._episodes, self._max_steps, responds, needs, sources, 0, 0)], PLAN)
+        names, driven = modulator.driven, self._named or modulator.driven_unasked
+        sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
+        responds, keeps = bool(modulator.signals), needs_of(modulator.signals)
+        if any(self._starts[name] or name in driven for name in LEVERS):
+            keeps |= LEVERED
+        discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
+        sizes = (self._episodes, self._max_steps)
+        plan = np.array([(*sizes, responds, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
-        episodes = range(1 if responds or modulator.constant else self._episodes)
-        schedule = self._schedule(map(modulator.at, episodes))
-        return plan, self._fresh._replace(life=life), modulator.packed, schedule
+        # The parameters at the start of each of the first episodes.
+        rows = map(modulator.at, range(1 if responds or modulator.constant else self._episodes))
+        starts = self._starts.items()
+        schedule = [[row.get(k, v) if k in driven else v for k, v in starts] for row in rows]
+        return plan, self._fresh._replace(life=life), modulator.packed, np.array(schedule, float)
 
-    def _schedule(self, settings: Any) -> np.ndarray:
-        """The parameters at the start of each of the first episodes."""
-        starts, driven = self._starts.items(), self._driven
-        rows = [[row.get(k, v) if k in driven else v for k, v in starts] for row in settings]
-        return np.array(rows, np.float64)
-
-    def _new_scratch(self) -> tuple[Records, Table]:
+    def _new_scratch(self) -> tuple[Records, Weights]:
         working = Records(*(records(array.dtype) for array in self._fresh))
         return working, traces.new_table(len(self._agent.table.traced) - 1)
 
     def _arguments(self, *varying: Any) -> tuple[Any, ...]:
-        return self._env.world, self._agent.features.coder, self._agent.features.shares, *varying
+        features = self._agent.features
+        return self._env.world, self._agent.choices.grid, features.coder, features.shares, *varying
 
     @cached_property
     def _kernel(self) -> Callable[..., bool]:
@@ -125,21 +127,63 @@ class CompiledLives:
             np.zeros(1, PLAN), self._fresh, self._fresh, self._agent.table, rows[0], rows
         )
         results = (np.zeros(1, np.uint64), rows, rows.astype(np.int64))
-        dynamics = self._env.dynamics
-        return dynamics.kernel(_lives_on(dynamics), *examples, *results, nogil=True)
+        masked = self._agent.action_masks and "action_mask" in self._env.state.dtype.fields
+        dynamics, kinds = self._env.dynamics, (masked, bool(self._agent.choices.levels))
+        loop = _lives_on(dynamics, *kinds)
+        return dynamics.kernel(loop, *examples, *results, variant=str(kinds), nogil=True)
 
 
-def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
+@inlined
+def _by_number(grid: np.ndarray, action: int) -> int:
+    return action
+
+
+@inlined
+def _on_grid(grid: np.ndarray, action: int) -> np.ndarray:
+    return grid[action]
+
+
+@inlined
+def _read_mask(learner: Record, state: Record) -> None:
+    td.allow(learner, state.action_mask)
+
+
+@inlined
+def _no_mask(learner: Record, state: Record) -> None:
+    pass
+
+
+@inlined
+def _output_or(own: float, values: np.ndarray, source: int) -> float:
+    return own if source < 0 else values[np.uint64(source)]
+
+
+@inlined
+def _set_parameters(learner: Record, plan: Record, values: np.ndarray) -> None:
+    learner.alpha = _output_or(learner.alpha, values, plan.sources[0])
+    learner.gamma = _output_or(learner.gamma, values, plan.sources[1])
+    learner.lam = _output_or(learner.lam, values, plan.sources[2])
+    learner.epsilon = _output_or(learner.epsilon, values, plan.sources[3])
+    if plan.keeps & LEVERED:
+        learner.bonus = _output_or(learner.bonus, values, plan.sources[4])
+        learner.averaging = _output_or(learner.averaging, values, plan.sources[5])
+        learner.centring = _output_or(learner.centring, values, plan.sources[6])
+        learner.optimism = _output_or(learner.optimism, values, plan.sources[7])
+
+
+def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., bool]:
+    mask, action_at = _read_mask if masked else _no_mask, _on_grid if gridded else _by_number
     start, step, observe = dynamics.start, dynamics.step, dynamics.observe
 
     def learning_loop(
         world: np.ndarray,
+        grid: np.ndarray,
         coders: np.ndarray,
         shares: np.ndarray,
         plans: np.ndarray,
         fresh: Records,
         working: Records,
-        table: Table,
+        table: Weights,
         weights: np.ndarray,
         schedule: np.ndarray,
         seeds: np.ndarray,
@@ -164,21 +208,25 @@ def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
             readings = on_stack(working.readings[0])
             learning = plan.episode < plan.episodes
             if not learning:
-                learner.epsilon = 0.0
+                learner.epsilon = learner.bonus = 0.0
             elif plan.episode < len(schedule):
                 row = schedule[plan.episode]
                 learner.alpha, learner.gamma = row[0], row[1]
                 learner.lam, learner.epsilon = row[2], row[3]
+                learner.bonus, learner.averaging = row[4], row[5]
+                learner.centring, learner.optimism = row[6], row[7]
 
             start(state, world)
+            mask(learner, state)
             observation = as_observed(observe(state))
             total, length, action = 0.0, 0, 0
             terminated = truncated = diverged = False
             while not (terminated or truncated or diverged):
                 if length == 0 or not learning:
                     action = td.act(learner, table, readings, coder, shares, observation)
-                reward, terminated = step(state, action, world)
-                observation = as_observed(observe(state))
+                reward, terminated = step(state, action_at(grid, action), world)
+                mask(learner, state)
+                before, observation = observation[0], as_observed(observe(state))
                 total, length = total + reward, length + 1
                 truncated = length >= plan.max_steps
                 if not learning:
@@ -187,14 +235,12 @@ def _lives_on(dynamics: Dynamics) -> Callable[..., bool]:
                 if plan.modulated:
                     if plan.keeps & FORESIGHT:
                         td.foresee(learner, table, readings, reward, terminated)
+                    if plan.keeps & MOVES and plan.discrete:
+                        note_move(episode, int(before), action, int(observation[0]))
                     note_step(life, episode, reward)
                     sense(life, episode, readings)
                     respond(life, weights)
-                    alpha, gamma, lam, epsilon = plan.sources
-                    learner.alpha = learner.alpha if alpha < 0 else life.values[alpha]
-                    learner.gamma = learner.gamma if gamma < 0 else life.values[gamma]
-                    learner.lam = learner.lam if lam < 0 else life.values[lam]
-                    learner.epsilon = learner.epsilon if epsilon < 0 else life.values[epsilon]
+                    _set_parameters(learner, plan, life.values)
                 action = td.learn(learner, table, readings, reward, terminated, truncated)
                 diverged = not abs(readings.td_error) < td.DIVERGED
             close_episode(life, episode, terminated)

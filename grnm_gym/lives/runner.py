@@ -18,7 +18,7 @@ from grnm_gym import checks, files
 from grnm_gym.agents.linear.agent import ExpectedSarsa, LinearAgent, QLearning, Sarsa
 from grnm_gym.agents.linear.observations import LARGEST_AXIS
 from grnm_gym.agents.training import layers, run_episode
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import TUNABLE
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.lives.compiled import CompiledLives
@@ -186,16 +186,16 @@ class Runner:
             and self.wrapper_settings.keys() <= {"attributes"}
             and isinstance(attributes, Mapping)
             and getattr(core.observation_space, "n", 0) <= LARGEST_AXIS
-            and all(name == target and name in PARAMETERS for name, target in attributes.items())
+            and all(name == target and name in TUNABLE for name, target in attributes.items())
         )
 
     @cached_property
     def _compiled_lives(self) -> CompiledLives:
         task: Any = self.task
         env = task.make().unwrapped
-        driven = tuple(self.wrapper_settings.get("attributes", PARAMETERS))
+        named = tuple(self.wrapper_settings.get("attributes", ()))
         agent = self.agent(env, 0, **self.settings)
-        return CompiledLives(env, agent, task.episodes, task.max_steps, task.t_max, driven)
+        return CompiledLives(env, agent, task.episodes, task.max_steps, task.t_max, named)
 
     def _episodes(
         self, task: Any, candidate: BaseModulator, seeds: Seeds, greedy_episodes: int

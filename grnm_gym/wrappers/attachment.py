@@ -13,13 +13,15 @@ from gymnasium.vector import VectorEnv
 from grnm_gym import checks, files
 from grnm_gym.agents.linear.agent import LinearAgent
 from grnm_gym.agents.linear.observations import axes_of
-from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, PARAMETERS, TD_ERROR
+from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, LEVERS, MOVES, TD_ERROR, TUNABLE
 from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import is_shipped, shipped_name_of
+from grnm_gym.grn.response import assumed_starts
 from grnm_gym.grn.signals import SIGNALS, needs_of
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.binding import Target
+from grnm_gym.wrappers.counting import is_countable
 
 FORMAT, VERSION = "modulation-state", 1
 _DO_WITHOUT = 'use the modulator "blackbox", or evolve one with signals="stream"'
@@ -70,6 +72,8 @@ class Attachment:
         starts: The starting values of those whose are known.
         foresees: Whether the agent must be shown each step before the signals are read.
         audited: Whether the agent itself checks that it learns from the step that was read.
+        masked: Whether the agent is to be told of action masks.
+        counts: Whether signals count this env's states and actions.
         td_error_of: Reads the agent's TD error, if the signals need that done.
     """
 
@@ -92,6 +96,8 @@ class Attachment:
             )
         # One of our agents shares its readings with the modulator, unless envs must be told apart.
         self.audited = self._ours and envs is None and bool(signals)
+        self.masked = self._ours and envs is None and self.agent.action_masks
+        self.counts = bool(needs_of(signals) & MOVES) and envs is None and is_countable(env)
         shared = self.audited and hookup.td_error is None
         self.td_error_of = None if shared else self._td_error_reader(signals, hookup.td_error)
 
@@ -170,7 +176,7 @@ class Attachment:
         self.write(values)
 
     def _writable(self, name: str, value: float) -> float:
-        bounded = self._ours and self.targets.get(name) in PARAMETERS
+        bounded = self._ours and self.targets.get(name) in TUNABLE
         return checks.real(name, value, 0, 1) if bounded else checks.real(name, value)
 
     def _adopt(self, starts: dict[str, float], source: Driver) -> None:
@@ -184,20 +190,26 @@ class Attachment:
             if agent is None or not names:
                 return {}
             # A shipped modulator is made for any agent, and so offers more than some can take.
-            attributes = binding.own_names(agent, names, lenient=is_shipped(self.modulator))
+            unasked, lenient = self.modulator.driven_unasked, is_shipped(self.modulator)
+            attributes = binding.own_names(agent, unasked, lenient)
         # A baseline may leave alone some of what a modulator would drive.
         baseline = not self.modulator.signals
-        binding.check_targets(agent, attributes, PARAMETERS if baseline else names)
+        binding.check_targets(agent, attributes, TUNABLE if baseline else names)
         targets = {name: target for name, target in attributes.items() if name in names}
         if names and not targets:
             raise ValueError(f"attributes names none of {', '.join(names)}, so nothing is driven")
-        if self._ours and agent.alpha_bound and "alpha" in targets.values():
+        if self._ours and agent.alpha_bound and {"alpha", "averaging"} & {*targets.values()}:
             raise ValueError("alpha cannot be driven on an agent with alpha_bound=True")
+        for output in self.modulator.outputs:
+            if self._ours and targets.get(output.name) in LEVERS and not output.relative:
+                for end in (output.low, output.high):
+                    checks.real(f"the range of output {output.name!r}", end, 0, 1)
         return targets
 
     def _new_source(self, starts: Mapping[str, float]) -> Driver:
         for name in self.modulator.multiples(foreign=not self._ours):
-            if name in self.targets and name not in starts:
+            assumed = name == "epsilon" and assumed_starts(self.modulator)  # ε has one scale
+            if name in self.targets and name not in starts and not assumed:
                 raise ValueError(
                     f"{name} is driven as a multiple of its starting value, which a "
                     f'setter does not tell; give it as starts={{"{name}": ...}}'
@@ -206,7 +218,7 @@ class Attachment:
         return Driver(self.modulator, starts, self._envs, self._t_max, readings, not self._ours)
 
     def _first_values(self) -> list[float]:
-        known = self.starts | self.modulator.at(0)
+        known = {**assumed_starts(self.modulator), **self.starts, **self.modulator.at(0)}
         return [known.get(output.name, output.at(0.5)) for output in self.modulator.outputs]
 
     def _td_error_reader(

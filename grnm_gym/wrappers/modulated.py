@@ -13,6 +13,7 @@ import numpy as np
 from gymnasium import vector, wrappers
 
 from grnm_gym import checks
+from grnm_gym.agents.linear.agent import LinearAgent
 from grnm_gym.grn.loading import ModulatorLike, is_shipped, resolve
 from grnm_gym.wrappers.attachment import (
     Attachment,
@@ -113,12 +114,20 @@ class Modulated(gym.utils.RecordConstructorArgs):
 
     @contextlib.contextmanager
     def frozen(self) -> Iterator[None]:
-        """Inside this block nothing advances and nothing is written, as a greedy test needs."""
+        """Inside this block nothing advances and nothing is written, as a greedy test needs.
+
+        One of our agents also goes without its exploration bonus.
+        """
         before, self._frozen = self._frozen, True
+        agent: Any = self._drive and self._drive.agent
+        if bonus := isinstance(agent, LinearAgent) and agent.bonus:
+            agent.bonus = 0.0
         try:
             yield
         finally:
             self._frozen = before
+            if bonus:
+                agent.bonus = bonus
 
     def state_dict(self) -> dict[str, Any]:
         """The modulator's life so far, as plain JSON values. The agent and env are not in it."""

@@ -9,6 +9,7 @@ import gymnasium as gym
 from grnm_gym.agents.training import layers
 from grnm_gym.envs.catalogue import protocol_of
 from grnm_gym.wrappers.attachment import Transition
+from grnm_gym.wrappers.counting import number_of
 from grnm_gym.wrappers.modulated import Modulated
 
 
@@ -42,6 +43,7 @@ class Neuromodulation(Modulated, gym.Wrapper):
         gym.Wrapper.__init__(self, env)
         resetters = (each for each in layers(env) if isinstance(each, gym.wrappers.Autoreset))
         self._resetter, self._ended = next(resetters, None), False
+        self._state = 0  # a number for the last observation, where signals count them
         return getattr(protocol_of(env), "t_max", None)
 
     def reset(
@@ -49,6 +51,7 @@ class Neuromodulation(Modulated, gym.Wrapper):
     ) -> tuple[Any, dict[str, Any]]:
         self._observation, info = self.env.reset(seed=seed, options=options)
         self._ended = False
+        self._arrive(self._observation, info)
         self._begin_episodes()
         return self._observation, self._shown(info) if self._drive else info
 
@@ -60,6 +63,9 @@ class Neuromodulation(Modulated, gym.Wrapper):
         if resets is None:  # an env may follow Autoreset's convention by itself
             resets = self._ended and not (reward or terminated or truncated)
         self._observation, self._ended = observation, terminated or truncated
+        state = self._state
+        if drive.counts or drive.masked:
+            self._arrive(observation, info)
         if resets:
             self._begin_episodes()
         elif not self._frozen:
@@ -71,9 +77,17 @@ class Neuromodulation(Modulated, gym.Wrapper):
                 drive.agent.foresee(before, action, reward, observation, terminated)
             elif drive.audited:
                 drive.agent.shown = (reward,)
+            if drive.counts:
+                drive.source.note_move(state, number_of(action), self._state)
             td_error = drive.td_error_of and _one_number(drive.td_error_of(drive.agent))
             drive.write(drive.source.step(reward, terminated, truncated, td_error))
         return observation, reward, terminated, truncated, self._shown(info)
+
+    def _arrive(self, observation: Any, info: dict[str, Any]) -> None:
+        if self._drive and self._drive.counts:
+            self._state = number_of(observation)
+        if self._drive and self._drive.masked and "action_mask" in info:
+            self._drive.agent.allow(observation, info["action_mask"])
 
     def _shown(self, info: dict[str, Any]) -> dict[str, Any]:
         return {**info, "modulation": self.modulation} if self._in_info else info

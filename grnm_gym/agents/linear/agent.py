@@ -14,25 +14,27 @@ import numpy as np
 
 from grnm_gym import checks, files
 from grnm_gym.agents.linear import kernels, saving, td, traces
+from grnm_gym.agents.linear.actions import Choices
 from grnm_gym.agents.linear.features import Bounds, Features
 from grnm_gym.agents.linear.observations import Flat, flattener, unbatched
 from grnm_gym.agents.linear.traces import WIDTH
 from grnm_gym.compiled.jit import HoldsKernels, kernel, records
-from grnm_gym.compiled.readings import NORMS, PARAMETERS, READINGS, VISITS
+from grnm_gym.compiled.readings import LEVERED, NORMS, READINGS, TUNABLE, VISITS
 from grnm_gym.compiled.streams import AGENT_STREAM, stream_from
 
 _PREDICT_STREAM = ~AGENT_STREAM
+_parameters_of = operator.attrgetter(*TUNABLE)
 
 
 class LinearAgent(HoldsKernels):
     """A linear learner over tile coding or a table, built from an env's spaces.
 
-    Weights start at zero. `alpha`, `gamma`, `lam` and `epsilon` are plain attributes that may be
-    changed at any step.
+    Weights start at zero. `alpha`, `gamma`, `lam`, `epsilon` and the four levers (`bonus`,
+    `averaging`, `centring` and `optimism`) are plain attributes that may be changed at any step.
 
     Args:
         env: Its observation space may be `Box`, `Discrete`, `MultiDiscrete`, `MultiBinary`, or a
-            `Tuple` or `Dict` of those. Its action space must be `Discrete`.
+            `Tuple` or `Dict` of those. Its action space may be `Discrete` or a small `Box`.
         seed: Seeds exploration and the breaking of ties.
         alpha: The learning rate in [0, 1], shared among the active features. By default 0.5.
         gamma: The discount.
@@ -49,6 +51,17 @@ class LinearAgent(HoldsKernels):
         accumulate: Add 1 to an active trace, instead of setting it to 1. The step size is then
             cut wherever it would move a value by more than the TD error.
         alpha_bound: Set the step size by Dabney and Barto's AlphaBound, instead of by `alpha`.
+        bonus: How much to favour actions that have seldom been tried.
+        averaging: Learn faster than `alpha` from a state and action's first visits. At 0.5 a value
+            starts as the plain mean of its targets, and higher forgets the first ones sooner.
+        centring: The share of the mean reward to subtract. It acts only while that cannot change
+            the best policy: until some steps have terminated and others have not.
+        optimism: How much to lower rewards besides, so that untried actions look better.
+        levels: For `Box` actions, the evenly spaced values along each dimension. By default 5 for
+            one dimension, else 3.
+        action_masks: Honour the masks that `allow` is given. `train` and the wrapper give it
+            every `info["action_mask"]`.
+        ties: "random" or "first": which of several equally good actions to take.
 
     Attributes:
         td_error: δ of the last update.
@@ -76,23 +89,29 @@ class LinearAgent(HoldsKernels):
         table_size: int | None = None,
         accumulate: bool = False,
         alpha_bound: bool = False,
+        bonus: float = 0.0,
+        averaging: float = 0.0,
+        centring: float = 0.0,
+        optimism: float = 0.0,
+        levels: int | None = None,
+        action_masks: bool = True,
+        ties: str = "random",
     ) -> None:
         if not hasattr(self, "method"):
             raise TypeError("LinearAgent is a base class; use Sarsa, QLearning or ExpectedSarsa")
         if isinstance(env, gym.vector.VectorEnv) or not hasattr(env, "action_space"):
             raise TypeError(f"an agent is built from one env, as gym.make gives, not from {env!r}")
-        if not isinstance(env.action_space, gym.spaces.Discrete):
-            raise TypeError(f"the action space must be Discrete, not {env.action_space}")
         self.observation_space, self.action_space = env.observation_space, env.action_space
-        self._first_action = int(env.action_space.start)
-        self._actions = checks.whole(
-            "the number of actions", env.action_space.n, high=checks.MAX_ACTIONS
-        )
+        self.choices = Choices(env.action_space, levels)
+        self._actions = self.choices.count
+        self.action_masks = checks.flag("action_masks", action_masks)
         self.alpha_bound = checks.flag("alpha_bound", alpha_bound)
-        if alpha_bound and alpha is not None:
-            raise ValueError("alpha= has no effect with alpha_bound=True")
+        if alpha_bound and (alpha is not None or averaging):
+            raise ValueError("alpha= has no effect with alpha_bound=True, nor has averaging=")
         self.alpha = 0.5 if alpha is None else alpha
         self.gamma, self.lam, self.epsilon = gamma, lam, epsilon
+        self.bonus, self.averaging = bonus, averaging
+        self.centring, self.optimism = centring, optimism
         self._check_parameters()
 
         groups = -(-self._actions // WIDTH)
@@ -104,7 +123,8 @@ class LinearAgent(HoldsKernels):
         self.learner = td.new_learner(self.features.active, self._actions, self.method)
         self.learner["accumulate"] = checks.flag("accumulate", accumulate)
         self.learner["bounded_step"] = float(alpha_bound)
-        self.learner["keeps"] = NORMS | VISITS  # cheap beside a Python call, so always on
+        self.learner["keeps"] = NORMS | VISITS | LEVERED  # cheap beside a Python call
+        self.learner["first_tie"] = checks.one_of("ties", ties, ("random", "first")) == "first"
         seed = secrets.randbits(64) if seed is None else checks.seed(seed)
         self.learner["stream"] = stream_from(seed, AGENT_STREAM)
         self._predict_stream = np.array([stream_from(seed, _PREDICT_STREAM)], np.uint64)
@@ -116,6 +136,20 @@ class LinearAgent(HoldsKernels):
         self._acted_on: tuple[Any, Flat] | None = None  # the last observation given to `act`
         self._trail_end: Flat | None = None  # where the last step of this episode led
         self._planned: int | None = None  # the action that `learn` chose there
+        self._masks: dict[Flat, np.ndarray] = {}
+
+    def allow(self, observation: Any, mask: Any) -> None:
+        """Say which actions may be taken at an observation, before `act` or `learn` meets it.
+
+        With discrete observations the mask is remembered, until another is given for the same one.
+        """
+        if self.action_masks:
+            here, allowed = self._flatten(observation), self.choices.as_mask(mask)
+            if not all(axis.discrete for axis in self.features.axes):
+                self._masks.clear()
+            self._masks[here] = allowed
+            if here == self._trail_end and self._planned is not None and not allowed[self._planned]:
+                self._planned = None
 
     def act(self, observation: Any) -> int:
         """Return an ε-greedy action. Straight after `learn`, it is the one that `learn` chose."""
@@ -123,8 +157,10 @@ class LinearAgent(HoldsKernels):
         action, self._planned, self._acted_on = self._planned, None, (observation, here)
         self.shown = ()
         if action is None or here != self._trail_end:
-            action = self._act(*self._arrays, here, self._checked_epsilon())
-        return action + self._first_action
+            if self._masks:
+                self._mask(here)
+            action = self._act(*self._arrays, here, (self._unit("epsilon"), self._unit("bonus")))
+        return self.choices.action(action)
 
     def learn(
         self,
@@ -158,6 +194,8 @@ class LinearAgent(HoldsKernels):
                     f"the agent is to learn from (reward, action, observation) {given}, but its "
                     f"modulator read {shown}; change these only in a wrapper inside Neuromodulation"
                 )
+        if self._masks:
+            self._mask(there)
         learner, table, readings, coder, shares = self._arrays
         planned, self.td_error = self._learn(
             learner,
@@ -165,7 +203,7 @@ class LinearAgent(HoldsKernels):
             readings,
             coder,
             shares,
-            (self.alpha, self.gamma, self.lam, self.epsilon),
+            _parameters_of(self),
             here,
             here == self._trail_end,
             index,
@@ -187,6 +225,8 @@ class LinearAgent(HoldsKernels):
         """Take readings of a step that is yet to be learned from. The wrapper calls this."""
         here = self._acted_on[1] if self._acted_on else self._flatten(observation)
         there, index = self._flatten(next_observation), self._index_of(action, reward)
+        if self._masks:
+            self._mask(there)
         self._foresee(*self._arrays, self.gamma, here, index, reward, there, terminated)
         self.shown = (reward, index) if terminated else (reward, index, *there)
 
@@ -196,6 +236,7 @@ class LinearAgent(HoldsKernels):
         state: Any = None,
         episode_start: Any = None,
         deterministic: bool = False,
+        action_masks: Any = None,
     ) -> tuple[Any, None]:
         """Choose actions as a Stable-Baselines3 model does, with no effect on learning.
 
@@ -204,20 +245,20 @@ class LinearAgent(HoldsKernels):
             state: Not used, since the policy has no memory.
             episode_start: Likewise.
             deterministic: Take the first of the best actions, instead of an ε-greedy one.
+            action_masks: A mask, or one for each of a batch. By default those that it remembers.
 
         Returns:
-            An int, or for a batch an array of them; and None.
+            An action, or for a batch an array of them; and None.
         """
-        if deterministic:
-            chosen = self.values(observation).argmax(-1)
-        else:
-            chosen = self._appraise(observation, self._predict_stream, self._checked_epsilon())[1]
-        actions = chosen + self._first_action
-        return actions if np.ndim(actions) else int(actions), None
+        stream = self._predict_stream.copy() if deterministic else self._predict_stream
+        values, chosen = self._appraise(observation, stream, self._unit("epsilon"), action_masks)
+        chosen = values.argmax(-1) if deterministic else chosen
+        return self.choices.action(chosen if np.ndim(chosen) else int(chosen)), None
 
     def values(self, observation: Any) -> np.ndarray:
         """Q(observation, ·), shaped (actions,); or (observations, actions) for a batch."""
-        return self._appraise(observation, self._predict_stream.copy(), 0.0)[0]
+        everything = np.ones(self._actions)
+        return self._appraise(observation, self._predict_stream.copy(), 0.0, everything)[0]
 
     def save(self, path: files.PathLike) -> None:
         """Write the agent to a JSON file, atomically. It may be in the middle of an episode."""
@@ -263,27 +304,39 @@ class LinearAgent(HoldsKernels):
         return grouped.reshape(self.features.size, -1)[:, : self._actions]
 
     def _appraise(
-        self, observation: Any, stream: np.ndarray, epsilon: float
+        self, observation: Any, stream: np.ndarray, epsilon: float, given: Any
     ) -> tuple[np.ndarray, np.ndarray]:
         """The values and an ε-greedy action, for one observation or each of a batch."""
         batch = unbatched(self.observation_space, observation)
         flat = [self._flatten(each) for each in ([observation] if batch is None else batch)]
         rows = np.array(flat, np.float64).reshape(len(flat), len(self.features.axes))
         values, actions = np.empty((len(rows), self._actions)), np.empty(len(rows), np.int64)
-        self._predict(*self._arrays, stream, epsilon, rows, values, actions)
+        masks = np.ones(values.shape, np.bool_)
+        if given is None:
+            masks[:] = np.reshape([self._masks.get(each, masks[0]) for each in flat], masks.shape)
+        else:
+            masks[:] = list(map(self.choices.as_mask, np.atleast_2d(given)))
+        self._predict(*self._arrays, stream, epsilon, rows, masks, values, actions)
         return (values[0], actions[0]) if batch is None else (values, actions)
+
+    def _mask(self, observation: Flat) -> None:
+        mask = self._masks.get(observation)
+        self._allow(self.learner, np.ones(self._actions, np.bool_) if mask is None else mask)
 
     def _index_of(self, action: Any, reward: Any) -> int:
         """The action's place in the table, once it, the reward and the parameters are checked."""
         try:
-            index = operator.index(action) - self._first_action
             if (
-                0 <= index < self._actions
+                (index := self.choices.index(action)) >= 0
                 and math.isfinite(reward)
                 and 0.0 <= self.alpha <= 1.0
                 and 0.0 <= self.gamma <= 1.0
                 and 0.0 <= self.lam <= 1.0
                 and 0.0 <= self.epsilon <= 1.0
+                and 0.0 <= self.bonus <= 1.0
+                and 0.0 <= self.averaging <= 1.0
+                and 0.0 <= self.centring <= 1.0
+                and 0.0 <= self.optimism <= 1.0
             ):
                 return index
         except TypeError:
@@ -293,13 +346,12 @@ class LinearAgent(HoldsKernels):
         raise ValueError(f"the action {action!r} is not in {self.action_space}")
 
     def _check_parameters(self) -> None:
-        for name in PARAMETERS:
+        for name in TUNABLE:
             checks.real(name, getattr(self, name), 0, 1)
 
-    def _checked_epsilon(self) -> float:
-        epsilon = self.epsilon
-        plain = type(epsilon) is float and 0.0 <= epsilon <= 1.0
-        return epsilon if plain else checks.real("epsilon", epsilon, 0, 1)
+    def _unit(self, name: str) -> float:
+        value = getattr(self, name)
+        return value if type(value) is float and 0 <= value <= 1 else checks.real(name, value, 0, 1)
 
     @property
     def _origin(self) -> Flat:
@@ -315,12 +367,16 @@ class LinearAgent(HoldsKernels):
 
     @cached_property
     def _act(self) -> Callable[..., int]:
-        return kernel(kernels.agent_act, *self._arrays, self._origin, 0.0)
+        return kernel(kernels.agent_act, *self._arrays, self._origin, (0.0, 0.0))
+
+    @cached_property
+    def _allow(self) -> Callable[..., None]:
+        return kernel(kernels.agent_allow, self.learner, np.ones(1, np.bool_))
 
     @cached_property
     def _learn(self) -> Callable[..., tuple[int, float]]:
         step = (self._origin, True, 0, 0.0, self._origin, True, True)
-        return kernel(kernels.agent_learn, *self._arrays, (0.0,) * 4, *step)
+        return kernel(kernels.agent_learn, *self._arrays, (0.0,) * len(TUNABLE), *step)
 
     @cached_property
     def _foresee(self) -> Callable[..., None]:
@@ -330,9 +386,8 @@ class LinearAgent(HoldsKernels):
     @cached_property
     def _predict(self) -> Callable[..., None]:
         rows, actions = np.zeros((1, 1)), np.zeros(1, np.int64)
-        return kernel(
-            kernels.agent_predict, *self._arrays, self._predict_stream, 0.0, rows, rows, actions
-        )
+        examples = (self._predict_stream, 0.0, rows, rows > 0, rows, actions)
+        return kernel(kernels.agent_predict, *self._arrays, *examples)
 
 
 class Sarsa(LinearAgent):

@@ -7,7 +7,7 @@ import numpy as np
 from grnm_gym.agents.linear import td, traces
 from grnm_gym.agents.linear.features import encode
 from grnm_gym.agents.linear.observations import Flat
-from grnm_gym.agents.linear.traces import Table
+from grnm_gym.agents.linear.traces import Weights
 from grnm_gym.compiled.jit import on_stack
 
 
@@ -17,37 +17,43 @@ def find_features(
     encode(coder[0], shares, observation, active)
 
 
+def agent_allow(learner: np.ndarray, mask: np.ndarray) -> None:
+    td.allow(learner[0], mask)
+
+
 def agent_act(
     learner: np.ndarray,
-    table: Table,
+    table: Weights,
     readings: np.ndarray,
     coder: np.ndarray,
     shares: np.ndarray,
     observation: Flat,
-    epsilon: float,
+    exploration: tuple[float, float],
 ) -> int:
-    learner[0].epsilon = epsilon
+    learner[0].epsilon, learner[0].bonus = exploration
     return td.act(learner[0], table, readings[0], coder[0], shares, observation)
 
 
 def agent_predict(
     learners: np.ndarray,
-    table: Table,
+    table: Weights,
     readings: np.ndarray,
     coders: np.ndarray,
     shares: np.ndarray,
     stream: np.ndarray,
     epsilon: float,
     observations: np.ndarray,
+    masks: np.ndarray,
     values: np.ndarray,
     actions: np.ndarray,
 ) -> None:
     learner = on_stack(learners[0])  # a copy
-    learner.stream, learner.epsilon = stream[0], epsilon
+    learner.stream, learner.epsilon, learner.bonus = stream[0], epsilon, 0.0
     for row in range(len(observations)):
         encode(coders[0], shares, observations[row], learner.active)
+        td.allow(learner, masks[row])
         td.appraise(learner, table, learner.active)
-        actions[row], _ = td.choose(learner)
+        actions[row], _ = td.choose(learner, table, learner.active)
         for action in range(learner.actions):
             values[row, action] = learner.values[action]
     stream[0] = learner.stream
@@ -55,7 +61,7 @@ def agent_predict(
 
 def agent_foresee(
     learners: np.ndarray,
-    table: Table,
+    table: Weights,
     readings: np.ndarray,
     coders: np.ndarray,
     shares: np.ndarray,
@@ -75,11 +81,11 @@ def agent_foresee(
 
 def agent_learn(
     learners: np.ndarray,
-    table: Table,
+    table: Weights,
     all_readings: np.ndarray,
     coders: np.ndarray,
     shares: np.ndarray,
-    parameters: tuple[float, float, float, float],
+    parameters: tuple[float, ...],
     here: Flat,
     continues: bool,
     action: int,
@@ -89,7 +95,8 @@ def agent_learn(
     truncated: bool,
 ) -> tuple[int, float]:
     learner, readings, coder = learners[0], all_readings[0], coders[0]
-    learner.alpha, learner.gamma, learner.lam, learner.epsilon = parameters
+    learner.alpha, learner.gamma, learner.lam, learner.epsilon = parameters[:4]
+    learner.bonus, learner.averaging, learner.centring, learner.optimism = parameters[4:]
     # Q(λ) kept its traces for the action that it chose. Any other may not be greedy.
     if not continues or (learner.method == td.Q_LEARNING and action != learner.action):
         traces.decay(learner, table, readings, 0.0)

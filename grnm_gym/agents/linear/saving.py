@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from types import SimpleNamespace
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -12,13 +12,11 @@ import numpy as np
 from grnm_gym import checks, files
 from grnm_gym.agents import spaces
 from grnm_gym.agents.linear import td
-from grnm_gym.agents.linear.traces import WIDTH
+from grnm_gym.agents.linear.traces import PAGE, WIDTH
 from grnm_gym.agents.spaces import SavedSpace
+from grnm_gym.compiled.readings import LEVERS
 
-if TYPE_CHECKING:
-    from grnm_gym.agents.linear.agent import LinearAgent
-
-FORMAT, VERSION = "agent", 1
+FORMAT, VERSION = "agent", 2  # every field that has a default came with version 2
 METHODS = {td.SARSA: "Sarsa", td.Q_LEARNING: "QLearning", td.EXPECTED_SARSA: "ExpectedSarsa"}
 
 _Size = Annotated[float, msgspec.Meta(ge=0)]
@@ -36,6 +34,13 @@ class _Settings(msgspec.Struct, forbid_unknown_fields=True):
     table_size: int
     accumulate: bool
     alpha_bound: bool
+    bonus: float = 0.0
+    averaging: float = 0.0
+    centring: float = 0.0
+    optimism: float = 0.0
+    levels: int | None = None
+    action_masks: bool = True
+    ties: str = "random"
 
 
 class _Learner(msgspec.Struct, forbid_unknown_fields=True):
@@ -48,9 +53,19 @@ class _Learner(msgspec.Struct, forbid_unknown_fields=True):
     action: int
     peak: _Size = 0.0
     reach: _Size = 0.0
+    error_size: _Size = 0.0
+    error_weight: _Size = 0.0
+    rewards_seen: _Size = 0.0
+    first_reward: float = 0.0
+    mean_excess: float = 0.0
+    best_excess: _Size = 0.0
+    last_hope: _Size = 0.0
+    has_scale: bool = True
+    has_ended: bool = False
+    has_gone_on: bool = False
 
 
-class _Table(msgspec.Struct, forbid_unknown_fields=True):
+class _Updated(msgspec.Struct, forbid_unknown_fields=True):
     """The weights that have been updated. See `traces`: a weight is stored + credit · scaled."""
 
     index: list[int]  # feature × actions + action
@@ -69,10 +84,11 @@ class _AgentFile(msgspec.Struct, forbid_unknown_fields=True):
     readings: dict[str, float]
     trail_end: tuple[float, ...] | None
     planned: bool
-    table: _Table
+    table: _Updated
+    masks: list[tuple[tuple[float, ...], list[bool]]] = []
 
 
-def save(agent: LinearAgent, path: files.PathLike) -> None:
+def save(agent: Any, path: files.PathLike) -> None:
     """Write the agent's file, atomically."""
     agent._check_parameters()
     if not abs(agent.td_error) < td.DIVERGED:
@@ -92,14 +108,15 @@ def save(agent: LinearAgent, path: files.PathLike) -> None:
         dict(zip(readings.dtype.names, readings.item(), strict=True)),
         agent._trail_end,
         agent._planned is not None,
-        _Table(*(column.tolist() for column in columns)),
+        _Updated(*(column.tolist() for column in columns)),
+        [(observation, mask.tolist()) for observation, mask in agent._masks.items()],
     )
     content = msgspec.json.encode(files.as_document(FORMAT, VERSION, body)) + b"\n"
     checks.whole("the size of an agent's file", len(content), high=checks.MAX_FILE_BYTES)
     files.write_atomically(path, content)
 
 
-def load(path: files.PathLike, classes: Mapping[int, type[LinearAgent]]) -> Any:
+def load(path: files.PathLike, classes: Mapping[int, Any]) -> Any:
     """Read an agent's file, as the class that `classes` gives for its method."""
     body = files.read_document(path, FORMAT, VERSION, _AgentFile)
     known = {METHODS[method]: cls for method, cls in classes.items()}
@@ -112,7 +129,7 @@ def load(path: files.PathLike, classes: Mapping[int, type[LinearAgent]]) -> Any:
         raise ValueError(f"{path} is not a valid {FORMAT} file: {error}") from None
 
 
-def _settings_of(agent: LinearAgent) -> _Settings:
+def _settings_of(agent: Any) -> _Settings:
     features = agent.features
     tiled = {index: axis for index, axis in enumerate(features.axes) if not axis.discrete}
     bounds = {str(i): (axis.low, axis.high) for i, axis in tiled.items() if axis.low < axis.high}
@@ -128,10 +145,14 @@ def _settings_of(agent: LinearAgent) -> _Settings:
         table_size=features.size,
         accumulate=bool(agent.learner["accumulate"][0]),
         alpha_bound=agent.alpha_bound,
+        **{name: float(getattr(agent, name)) for name in LEVERS},
+        levels=agent.choices.levels,
+        action_masks=agent.action_masks,
+        ties="first" if agent.learner["first_tie"][0] else "random",
     )
 
 
-def _rebuild(cls: type[LinearAgent], body: _AgentFile) -> LinearAgent:
+def _rebuild(cls: Any, body: _AgentFile) -> Any:
     env: Any = SimpleNamespace(
         observation_space=spaces.rebuild(body.observation_space),
         action_space=spaces.rebuild(body.action_space),
@@ -151,11 +172,12 @@ def _rebuild(cls: type[LinearAgent], body: _AgentFile) -> LinearAgent:
     agent.learner["stream"], agent._predict_stream[0] = streams
     agent.td_error, agent._trail_end = agent.readings["td_error"].item(), body.trail_end
     agent._planned = body.learner.action if body.planned else None
+    agent._masks = {observation: agent.choices.as_mask(mask) for observation, mask in body.masks}
     _fill_table(agent, body.table)
     return agent
 
 
-def _fill_table(agent: LinearAgent, saved: _Table) -> None:
+def _fill_table(agent: Any, saved: _Updated) -> None:
     index, *columns = msgspec.structs.astuple(saved)
     if any(len(column) != len(index) for column in columns):
         raise ValueError("the table's columns differ in length")
@@ -167,5 +189,7 @@ def _fill_table(agent: LinearAgent, saved: _Table) -> None:
     stored, scaled, visits = agent._table_views()
     for view, column in zip((stored, scaled, visits), columns, strict=True):
         view[feature, group, lane] = column
-    traced = np.unique((feature * scaled.shape[1] + group)[scaled[feature, group, lane] > 0])
+    cells = feature * scaled.shape[1] + group
+    agent.table.touched[cells // PAGE] = True
+    traced = np.unique(cells[scaled[feature, group, lane] > 0])
     agent.table.traced[: len(traced)], agent.learner["traced_count"] = traced, len(traced)

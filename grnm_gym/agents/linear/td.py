@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import numpy as np
 
-from grnm_gym.agents.linear import traces
+from grnm_gym.agents.linear import levers, traces
 from grnm_gym.agents.linear.features import encode
 from grnm_gym.agents.linear.observations import Flat
-from grnm_gym.agents.linear.traces import TRACE_FIELDS, WIDTH, Table
+from grnm_gym.agents.linear.traces import TRACE_FIELDS, WIDTH, Weights
 from grnm_gym.compiled.jit import Record, inlined, records
 from grnm_gym.compiled.lanes import bits, count_ones, filled, load, store
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import LEVERED, TUNABLE
 from grnm_gym.compiled.streams import STREAM, below, random
 
 SARSA, Q_LEARNING, EXPECTED_SARSA = range(3)
@@ -27,27 +27,42 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
     learner = records(
         [
             ("values", np.float64, padded),  # Q of each action, in the newest state
-            ("padding", np.float64, padded),  # -inf where there is no action
+            ("padding", np.float64, padded),  # -inf where there is no action, or it is masked
             ("tries", np.float32, padded),  # the visits of each there, for `foresee`
+            ("scores", np.float64, padded),  # the values with their exploration bonuses
             STREAM,
-            *((name, np.float64) for name in PARAMETERS),
+            *((name, np.float64) for name in TUNABLE),
             ("bounded_step", np.float64),  # AlphaBound's step size, or 0 to use α
-            ("reach", np.float64),  # that value
             ("method", np.int64),
             ("actions", np.int64),
+            ("allowed", np.int64),  # how many of them are not masked
+            ("first_tie", np.bool_),
             ("action", np.int64),
             *TRACE_FIELDS,
             ("active", np.uint32, (active,)),
             ("upcoming", np.uint32, (active,)),
+            *levers.LEVER_FIELDS,
         ]
     )
     learner["padding"][0, actions:] = -np.inf
-    learner["actions"], learner["method"], learner["decay"] = actions, method, 1.0
+    learner["actions"] = learner["allowed"] = actions
+    learner["method"], learner["decay"] = method, 1.0
     return learner
 
 
 @inlined
-def appraise(learner: Record, table: Table, features: np.ndarray) -> None:
+def allow(learner: Record, mask: np.ndarray) -> None:
+    """Mask the actions of the next state to be appraised. A mask that allows none allows all."""
+    count = 0
+    for action in range(learner.actions):
+        count += mask[action] != 0
+    for action in range(learner.actions):
+        learner.padding[action] = 0.0 if mask[action] != 0 or count == 0 else -np.inf
+    learner.allowed = count if count else learner.actions
+
+
+@inlined
+def appraise(learner: Record, table: Weights, features: np.ndarray) -> None:
     """Set `learner.values` to Q(s, ·) for the state with these features."""
     for first in range(0, len(learner.values), WIDTH):
         # Two sums in turn, since the next step waits for this chain of additions.
@@ -59,38 +74,52 @@ def appraise(learner: Record, table: Table, features: np.ndarray) -> None:
 
 
 @inlined
-def _first_best(learner: Record) -> tuple[int, float]:
-    action, best = 0, learner.values[0]
-    for other in range(1, len(learner.values)):
-        if learner.values[other] > best:
-            action, best = other, learner.values[other]
+def _first_best(values: np.ndarray) -> tuple[int, float]:
+    action, best = 0, values[0]
+    for other in range(1, len(values)):
+        if values[other] > best:
+            action, best = other, values[other]
     return action, best
 
 
 @inlined
-def choose(learner: Record) -> tuple[int, float]:
-    """An ε-greedy action, with ties broken at random; and the largest value."""
-    values = learner.values
-    action, best = _first_best(learner)
+def _nth_equal(values: np.ndarray, value: float, skip: int) -> int:
+    action = 0
+    for other in range(len(values)):
+        if values[other] == value:
+            action = other if skip == 0 else action
+            skip -= 1
+    return action
+
+
+@inlined
+def choose(learner: Record, table: Weights, features: np.ndarray) -> tuple[int, float]:
+    """An ε-greedy action in the state that was last appraised; and the largest value there."""
+    action, best = _first_best(learner.values)
     if random(learner) < learner.epsilon:
-        return below(learner, learner.actions), best
+        action = below(learner, learner.allowed)
+        masked = learner.allowed < learner.actions
+        return _nth_equal(learner.padding, 0.0, action) if masked else action, best
+    if learner.bonus > 0:
+        levers.add_bonus(learner, table, features)
+        return _break_ties(learner, learner.scores, *_first_best(learner.scores)), best
+    return _break_ties(learner, learner.values, action, best), best
+
+
+@inlined
+def _break_ties(learner: Record, values: np.ndarray, action: int, best: float) -> int:
     ties = 0
     for first in range(0, len(values), WIDTH):
         ties += count_ones(bits(load(values, first, WIDTH) == best))
-    if ties == 1:
-        return action, best
-    skip = below(learner, ties)
-    for other in range(len(learner.values)):
-        if learner.values[other] == best:
-            action = other if skip == 0 else action
-            skip -= 1
-    return action, best
+    if ties == 1 or learner.first_tie:
+        return action
+    return _nth_equal(values, best, below(learner, ties))
 
 
 @inlined
 def act(
     learner: Record,
-    table: Table,
+    table: Weights,
     readings: Record,
     coder: Record,
     shares: np.ndarray,
@@ -99,14 +128,19 @@ def act(
     """Choose an action where `learn` has not: at an episode's start, or without learning."""
     encode(coder, shares, observation, learner.active)
     appraise(learner, table, learner.active)
-    learner.action, _ = choose(learner)
+    learner.action, _ = choose(learner, table, learner.active)
     traces.survey(learner, table, readings)
     return learner.action
 
 
 @inlined
 def look(
-    learner: Record, table: Table, coder: Record, shares: np.ndarray, there: Flat, terminated: bool
+    learner: Record,
+    table: Weights,
+    coder: Record,
+    shares: np.ndarray,
+    there: Flat,
+    terminated: bool,
 ) -> None:
     """Appraise the state that a step led to, as `foresee` and `learn` need."""
     if not terminated:
@@ -116,7 +150,7 @@ def look(
 
 @inlined
 def foresee(
-    learner: Record, table: Table, readings: Record, reward: float, terminated: bool
+    learner: Record, table: Weights, readings: Record, reward: float, terminated: bool
 ) -> None:
     """Take the readings of a step before it is learned from. Nothing that is learned changes."""
     readings.move = np.int64(learner.active[0]) * learner.actions + learner.action
@@ -124,11 +158,11 @@ def foresee(
     readings.best_value = readings.lead = readings.best_trace = 0.0
     readings.best_visits = readings.fewest_visits = 0.0
     if not terminated:
-        action, best = _first_best(learner)
+        action, best = _first_best(learner.values)
         traces.count_visits(learner, table, learner.upcoming)
-        fewest, share = learner.tries[0], 1.0 / len(learner.active)
-        for other in range(1, learner.actions):
-            fewest = min(fewest, learner.tries[np.uint64(other)])
+        fewest, share = np.inf, 1.0 / len(learner.active)
+        for other in range(len(learner.tries)):
+            fewest = min(fewest, learner.tries[other] - learner.padding[other])
         readings.outcome = learner.upcoming[0]
         readings.best_value, readings.lead = best, best - _mean_value(learner)
         readings.best_visits = learner.tries[np.uint64(action)] * share
@@ -141,7 +175,7 @@ def foresee(
 @inlined
 def learn(
     learner: Record,
-    table: Table,
+    table: Weights,
     readings: Record,
     reward: float,
     terminated: bool,
@@ -152,9 +186,17 @@ def learn(
     δ = r + γ Q' - Q;  e ← γλ e;  active traces ← 1;  w ← w + step · δ · e.
     Returns the next action. A learner that has diverged is left with an infinite TD error.
     """
+    levered = learner.keeps & LEVERED
+    if levered and (learner.centring > 0 or learner.optimism > 0):
+        reach = learner.reach
+        reward = levers.shaped_reward(learner, table, readings, reward, terminated)
+        if learner.reach != reach and not terminated:  # the values have been rescaled
+            appraise(learner, table, learner.upcoming)
+    elif levered:
+        learner.has_scale = True
     next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
     if not terminated:
-        next_action, best = choose(learner)
+        next_action, best = choose(learner, table, learner.upcoming)
         next_value = learner.values[np.uint64(next_action)]
         if learner.method == Q_LEARNING:
             keep_traces &= next_value == best  # what follows exploration says nothing of greed
@@ -165,7 +207,11 @@ def learn(
     traces.decay(learner, table, readings, learner.gamma * learner.lam)
     value = traces.mark(learner, table, readings, learner.action)
     readings.td_error = reward + learner.gamma * next_value - value
-    step_size = learner.alpha * (1.0 / len(learner.active))
+    rate = learner.alpha
+    if levered:
+        levers.note_error(learner, readings.td_error)
+        rate = levers.averaged_rate(learner, table) if learner.averaging > 0 else rate
+    step_size = rate * (1.0 / len(learner.active))
     if learner.bounded_step > 0:
         step_size = _alpha_bound(learner, table, next_action, terminated)
     if learner.accumulate:
@@ -190,11 +236,11 @@ def _mean_value(learner: Record) -> float:
     total = 0.0
     for value in learner.values:
         total += value if value > -np.inf else 0.0
-    return total / learner.actions
+    return total / learner.allowed
 
 
 @inlined
-def _alpha_bound(learner: Record, table: Table, next_action: int, terminated: bool) -> float:
+def _alpha_bound(learner: Record, table: Weights, next_action: int, terminated: bool) -> float:
     """Dabney and Barto (2012): step ← min(step, 1 / |e · (γx' - x)|)."""
     product = -traces.trace_on(learner, table, learner.active, learner.action)
     if not terminated:

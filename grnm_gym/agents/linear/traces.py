@@ -28,11 +28,11 @@ from grnm_gym.compiled.lanes import (
     total,
     where,
 )
-from grnm_gym.compiled.readings import FORESIGHT, NORMS, VISITS
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, NORMS, VISITS
 
 WIDTH = 4
 CELL = 2 * WIDTH
-PAGE = 8  # cells per flag in `Table.touched`
+PAGE = 8  # cells per flag in `Weights.touched`
 
 # Folding later than this loses small updates that follow a huge one.
 FOLD_BELOW = 1e-3
@@ -45,6 +45,7 @@ TRACE_FIELDS = [
     ("decay", np.float64),  # P
     ("credit", np.float64),  # S
     ("largest_error", np.float64),
+    ("reach", np.float64),  # the largest value that the rewards so far could add up to
     ("peak", np.float64),  # with accumulating traces, the largest ê · x of any step so far
     ("traced_count", np.int64),
     ("accumulate", np.bool_),
@@ -52,7 +53,7 @@ TRACE_FIELDS = [
 ]
 
 
-class Table(NamedTuple):
+class Weights(NamedTuple):
     """The arrays whose size grows with the number of features."""
 
     cells: np.ndarray
@@ -61,10 +62,10 @@ class Table(NamedTuple):
     touched: np.ndarray  # the pages that `wipe` must clear
 
 
-def new_table(cells: int) -> Table:
+def new_table(cells: int) -> Weights:
     """An empty table. Pages that are never visited take no memory."""
     pages = -(-cells // PAGE)
-    return Table(
+    return Weights(
         aligned_zeros((pages * PAGE * CELL,)),
         np.zeros(cells + 1, np.uint32),
         np.zeros(pages * PAGE * WIDTH, np.float32),
@@ -85,7 +86,7 @@ def _weight_of(learner: Record, feature: int, action: int) -> np.uint64:
 
 
 @inlined
-def weights_and_traces(learner: Record, table: Table, cell: np.int64) -> tuple[Lanes, Lanes]:
+def weights_and_traces(learner: Record, table: Weights, cell: np.int64) -> tuple[Lanes, Lanes]:
     """A cell's w and ê."""
     scaled = load(table.cells, cell * CELL + WIDTH, WIDTH)
     # Not fused: the product must round as it did in `mark`, so that a zero weight stays zero.
@@ -98,7 +99,7 @@ def _of_action(lanes: Lanes, action: int) -> float:
 
 
 @inlined
-def trace_on(learner: Record, table: Table, features: np.ndarray, action: int) -> float:
+def trace_on(learner: Record, table: Weights, features: np.ndarray, action: int) -> float:
     """e · x: the sum of the traces on some features, for one action."""
     scaled = filled(0.0, WIDTH)
     for feature in features:
@@ -107,7 +108,7 @@ def trace_on(learner: Record, table: Table, features: np.ndarray, action: int) -
 
 
 @inlined
-def value_of(learner: Record, table: Table, features: np.ndarray, action: int) -> float:
+def value_of(learner: Record, table: Weights, features: np.ndarray, action: int) -> float:
     """w · x, for one action."""
     weights = filled(0.0, WIDTH)
     for feature in features:
@@ -116,7 +117,7 @@ def value_of(learner: Record, table: Table, features: np.ndarray, action: int) -
 
 
 @inlined
-def count_visits(learner: Record, table: Table, features: np.ndarray) -> None:
+def count_visits(learner: Record, table: Weights, features: np.ndarray) -> None:
     """Set `learner.tries` to each action's updates so far, summed over these features."""
     for first in range(0, len(learner.tries), WIDTH):
         visits = filled(np.float32(0), WIDTH)
@@ -126,7 +127,7 @@ def count_visits(learner: Record, table: Table, features: np.ndarray) -> None:
 
 
 @inlined
-def fold(learner: Record, table: Table) -> None:
+def fold(learner: Record, table: Weights) -> None:
     """Pay S into the weights and P into the traces, and drop the traces that no longer matter."""
     kept = 0
     for position in range(learner.traced_count):
@@ -147,7 +148,7 @@ def fold(learner: Record, table: Table) -> None:
 
 
 @inlined
-def decay(learner: Record, table: Table, readings: Record, factor: float) -> None:
+def decay(learner: Record, table: Weights, readings: Record, factor: float) -> None:
     """e ← factor · e. A factor of 0 clears the traces."""
     learner.decay *= factor
     if learner.decay < FOLD_BELOW:
@@ -159,9 +160,9 @@ def decay(learner: Record, table: Table, readings: Record, factor: float) -> Non
 
 
 @inlined
-def mark(learner: Record, table: Table, readings: Record, action: int) -> float:
+def mark(learner: Record, table: Weights, readings: Record, action: int) -> float:
     """Set the active features' traces for an action to 1, or add 1. Return the action's value."""
-    if learner.keeps & (VISITS | FORESIGHT):
+    if learner.keeps & (VISITS | FORESIGHT | LEVERED):
         for feature in learner.active:
             table.visits[_weight_of(learner, feature, action)] += np.float32(1)
     # With constants in place of the two choices, each of these compiles to its own short loop.
@@ -174,7 +175,7 @@ def mark(learner: Record, table: Table, readings: Record, action: int) -> float:
 
 @inlined
 def _mark(
-    learner: Record, table: Table, readings: Record, action: int, accumulate: bool, norms: bool
+    learner: Record, table: Weights, readings: Record, action: int, accumulate: bool, norms: bool
 ) -> float:
     one = where(only(action % WIDTH, WIDTH), filled(1.0 / learner.decay, WIDTH), 0.0)
     credit, count = learner.credit, learner.traced_count
@@ -216,19 +217,39 @@ def reinforce(learner: Record, readings: Record, step_size: float, td_error: flo
 
 
 @inlined
-def survey(learner: Record, table: Table, readings: Record) -> None:
-    """Take the readings of the state and action that the next update is for."""
-    if learner.keeps & VISITS:
-        action, visits = learner.action, np.float32(0)
-        for feature in learner.active:
-            visits += table.visits[_weight_of(learner, feature, action)]
-        share = 1.0 / len(learner.active)
-        readings.visits = visits * share
-        readings.trace_here = trace_on(learner, table, learner.active, action) * share
+def visits_of(learner: Record, table: Weights) -> float:
+    """The mean count of updates, over the active features, for the learner's action."""
+    visits = np.float32(0)
+    for feature in learner.active:
+        visits += table.visits[_weight_of(learner, feature, learner.action)]
+    return visits * (1.0 / len(learner.active))
 
 
 @inlined
-def wipe(table: Table) -> None:
+def survey(learner: Record, table: Weights, readings: Record) -> None:
+    """Take the readings of the state and action that the next update is for."""
+    if learner.keeps & VISITS:
+        readings.visits = visits_of(learner, table)
+        share = 1.0 / len(learner.active)
+        readings.trace_here = trace_on(learner, table, learner.active, learner.action) * share
+
+
+@inlined
+def rescale(learner: Record, table: Weights, readings: Record, factor: float) -> None:
+    """w ← factor · w."""
+    fold(learner, table)
+    for page in range(len(table.touched)):
+        if table.touched[page]:
+            for cell in range(page * PAGE, (page + 1) * PAGE):
+                store(table.cells, cell * CELL, load(table.cells, cell * CELL, WIDTH) * factor)
+    learner.largest_error *= factor
+    learner.reach *= factor
+    readings.w_dot_e *= factor
+    readings.w_dot_w *= factor * factor
+
+
+@inlined
+def wipe(table: Weights) -> None:
     """Zero a table whose traces have been cleared, in time that grows with what was used."""
     for page in range(len(table.touched)):
         if table.touched[page]:

@@ -18,7 +18,7 @@ from grnm_gym.compiled.trig import clip
 from grnm_gym.grn.signals.base import SIGNALS as SIGNALS
 
 # Importing registers them. Those that are read together lie together, for `sense` to skip at once.
-from grnm_gym.grn.signals import paper, progress, rewards, learning, foresight  # noqa: F401  # isort: skip
+from grnm_gym.grn.signals import paper, progress, rewards, learning, foresight, moves  # noqa: F401  # isort: skip
 
 PAPER_SIGNALS = ("quality", "trace_mass", "episode_time")
 SCALE_FREE_SIGNALS = (

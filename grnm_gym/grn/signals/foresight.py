@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from grnm_gym.compiled.jit import Record
+from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.readings import FORESIGHT
 from grnm_gym.grn.signals.base import share, signal, squashed, toward, usual
 
@@ -26,15 +26,38 @@ def tiled(life: Record, episode: Record, readings: Record) -> float:
     return 1 - readings.tabular
 
 
+@signal(FORESIGHT, life=["some_ended", "some_went_on"])
+def episodic(life: Record, episode: Record, readings: Record) -> float:
+    """1 once some steps have terminated and others have not, so that a reward's sign matters."""
+    life.some_ended = max(life.some_ended, 1.0 * (readings.outcome < 0))
+    life.some_went_on = max(life.some_went_on, 1.0 * (readings.outcome >= 0))
+    return life.some_ended * life.some_went_on
+
+
+@signal(FORESIGHT, life=["any_ended", "any_went_on"])
+def continuing(life: Record, episode: Record, readings: Record) -> float:
+    """1 - `episodic`: no step has terminated or, as in a bandit, every one has."""
+    life.any_ended = max(life.any_ended, 1.0 * (readings.outcome < 0))
+    life.any_went_on = max(life.any_went_on, 1.0 * (readings.outcome >= 0))
+    return 1 - life.any_ended * life.any_went_on
+
+
+@inlined
+def differs_from_last(kept: np.ndarray, move: float, outcome: float, reward: float) -> float:
+    """Remember a move. Return 1 if it ended otherwise than last time, 0 if not, -1 if unknown."""
+    last = kept[np.uint32(move) % np.uint32(MOVES_KEPT)]
+    differs = 1.0 * ((last[1] != outcome) | (last[2] != reward)) if last[0] == move + 1 else -1.0
+    last[0], last[1], last[2] = move + 1, outcome, reward
+    return differs
+
+
 @signal(FORESIGHT, life=["repeats", "varied", ("last_outcomes", np.float64, (MOVES_KEPT, 3))])
 def chance(life: Record, episode: Record, readings: Record) -> float:
     """How often a repeated move ends otherwise than before. 0 in a deterministic table."""
-    last = life.last_outcomes[np.uint32(readings.move) % np.uint32(MOVES_KEPT)]
-    if last[0] == readings.move + 1:
-        differs = (last[1] != readings.outcome) | (last[2] != episode.reward)
+    differs = differs_from_last(life.last_outcomes, readings.move, readings.outcome, episode.reward)
+    if differs >= 0:
         life.repeats += 1
-        life.varied = toward(life.varied, 1.0 * differs, max(0.005, 1 / life.repeats))
-    last[0], last[1], last[2] = readings.move + 1, readings.outcome, episode.reward
+        life.varied = toward(life.varied, differs, max(0.005, 1 / life.repeats))
     return 1.1 * life.varied / (life.varied + 0.1)
 
 

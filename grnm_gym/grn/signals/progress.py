@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from grnm_gym.compiled.jit import Record
 from grnm_gym.grn.signals.base import signal
 
@@ -28,6 +30,12 @@ def youth(life: Record, episode: Record, readings: Record) -> float:
 def age(life: Record, episode: Record, readings: Record) -> float:
     """Steps lived, as n / (n + 3000)."""
     return life.steps / (life.steps + 3000)
+
+
+@signal()
+def maturity(life: Record, episode: Record, readings: Record) -> float:
+    """Steps lived on a log scale, from 0 at a hundred to 1 at a million."""
+    return math.log(life.steps * 0.01) * (1 / math.log(1e4))
 
 
 @signal()

@@ -26,6 +26,26 @@ def free(life: Record, episode: Record, readings: Record) -> float:
     return 1 - _mostly(life.unfree_share)
 
 
+@signal(life=["first_seen", "has_differed"])
+def all_equal(life: Record, episode: Record, readings: Record) -> float:
+    """1 while every reward so far has been the same; else 0."""
+    life.first_seen = episode.reward if life.steps == 1 else life.first_seen
+    life.has_differed = max(life.has_differed, 1.0 * (episode.reward != life.first_seen))
+    return 1 - life.has_differed
+
+
+@signal(life=["origin", "lowest_excess", "highest_excess", "usual_excess"])
+def headroom(life: Record, episode: Record, readings: Record) -> float:
+    """How far the mean reward lies below the best: near 0 with rare losses, 1 with rare prizes."""
+    life.origin = episode.reward if life.steps == 1 else life.origin
+    excess = episode.reward - life.origin  # so that an offset does not even change the rounding
+    life.lowest_excess = min(life.lowest_excess, excess)
+    life.highest_excess = max(life.highest_excess, excess)
+    life.usual_excess = usual(life, life.usual_excess, excess, 0.002)
+    span = life.highest_excess - life.lowest_excess
+    return (life.highest_excess - life.usual_excess) / span if span > 0 else 0.0
+
+
 @signal(life=["mean_reward", "reward_size"])
 def reward_sign(life: Record, episode: Record, readings: Record) -> float:
     """Mean reward over mean |reward|: 0 when all rewards are costs, 1 when all are gains."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,12 +23,36 @@ PORTFOLIO = (
     Fixed(0.1, 0.98, 0.8, 0.03),
     Fixed(0.5, 0.93, 0.8, 0.15),
 )
+# Where no step terminates, a short horizon or a slow rate is often best.
+WIDER_PORTFOLIO = (*PORTFOLIO, Fixed(0.2, 0.7, 0.3, 0.03), Fixed(0.04, 0.5, 0.0, 0.08))
 # Up to this ratio the loss is the ratio itself, so the worst tasks weigh most. Past it, it grows
 # as a logarithm, so that one unlucky life cannot decide a generation.
 _SOFTEN_AT = 1.5
 _WORST_RATIO = 1e3
-# How far one life's loss may count from the task's median. The rest is mostly luck.
+# We clip each loss to within this of the task's median loss, because larger gaps are mostly noise.
 _LARGEST_SWING = 2.0
+_GREEDY_STEPS = 3000
+
+# From the candidates and a trial to each candidate's loss.
+Loss = Callable[[Sequence[BaseModulator], Trial], np.ndarray]
+
+
+class Regrets(NamedTuple):
+    """Of one life each on one task.
+
+    Attributes:
+        learning: Each candidate's, while it learns.
+        greedy: That of each one's greedy policy, over the best such policy that any life found.
+        own_learning: The agent's, with its own settings and no modulator.
+        own_greedy: Likewise.
+        reference: What a good fixed setting achieves while it learns.
+    """
+
+    learning: np.ndarray
+    greedy: np.ndarray
+    own_learning: float
+    own_greedy: float
+    reference: float
 
 
 def best_stretch(results: Sequence[Result], by_steps: bool) -> float:
@@ -41,11 +65,10 @@ def best_stretch(results: Sequence[Result], by_steps: bool) -> float:
 
 
 def losses_on(
-    trials: Sequence[Trial], candidates: Sequence[BaseModulator], pool: Workers
+    trials: Sequence[Trial], candidates: Sequence[BaseModulator], pool: Workers, of: Loss
 ) -> np.ndarray:
     """The (trials, candidates) losses."""
-    ratios = pool.map(functools.partial(_regret_ratios, candidates), trials, compiled=True)
-    losses = loss(np.array(ratios))
+    losses = np.array(pool.map(functools.partial(of, candidates), trials, compiled=True))
     usual = np.median(losses, axis=1, keepdims=True)
     return losses.clip(usual - _LARGEST_SWING, usual + _LARGEST_SWING)
 
@@ -56,7 +79,39 @@ def loss(ratios: np.ndarray) -> np.ndarray:
     return np.minimum(ratios, _SOFTEN_AT) + _SOFTEN_AT * np.log(excess)
 
 
-def _regret_ratios(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndarray:
+def regrets_of(candidates: Sequence[BaseModulator], trial: Trial) -> Regrets:
+    """Give each candidate a life and a greedy test, beside the agent's own settings."""
+    runner: Any = trial.runner()
+    task, rivals = runner.task, [Fixed()]
+    if "alpha" not in runner.settings:  # else the learner is someone's own, and is its reference
+        rivals += WIDER_PORTFOLIO
+    tests = min(1 + task.episodes // 5, 2 + _GREEDY_STEPS // task.max_steps)
+    best, scores = -np.inf, []
+    for each in (*rivals, *candidates):
+        life = runner.lives(each, [trial.life_seed], tests)
+        scores.append((life.mean, life.greedy_scores[0]))
+        if life.mean > -np.inf:
+            known = best_stretch([life], task.score == "steps") if task.best is None else task.best
+            best = max(best, known, life.mean)
+    learning, greedy = np.nan_to_num(np.transpose(scores), neginf=-1e30)
+    learning, greedy, count = best - learning, greedy.max() - greedy, len(rivals)
+    # The mean of the best two, since the best alone is mostly the luckiest.
+    reference = max(np.sort(learning[:count])[:2].mean(), 0.25 * np.median(learning[count:]))
+    return Regrets(learning[count:], greedy[count:], learning[0], greedy[0], reference)
+
+
+def no_harm_loss(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndarray:
+    """Regret while learning and of the greedy policy, and again wherever it exceeds the agent's."""
+    found = regrets_of(candidates, trial)
+    if not 0 < found.reference < 1e29:
+        return np.ones(len(candidates))
+    parts = [found.learning, found.learning - found.own_learning]
+    parts += [found.greedy, found.greedy - found.own_greedy]
+    return [1.0, 0.5, 0.5, 0.7] @ loss(np.clip(np.array(parts) / found.reference, 0, _WORST_RATIO))
+
+
+def learning_loss(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndarray:
+    """Regret while learning, and nothing else. The -v1 modulators were evolved by this."""
     runner: Any = trial.runner()
     seeds = [trial.life_seed]
     results = [runner.lives(each, seeds) for each in (*PORTFOLIO, *candidates)]
@@ -66,4 +121,4 @@ def _regret_ratios(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndar
     reference = np.sort(regrets[: len(PORTFOLIO)])[:2].mean()
     if not 0 < reference < np.inf:
         return np.ones(len(candidates))
-    return np.minimum(regrets[len(PORTFOLIO) :] / reference, _WORST_RATIO)
+    return loss(np.minimum(regrets[len(PORTFOLIO) :] / reference, _WORST_RATIO))

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from grnm_gym import checks
+from grnm_gym.envs.families import continuing
 from grnm_gym.envs.families.balancing import RandomCartPole, RandomRidge
-from grnm_gym.envs.families.base import GeneratedEnv
 from grnm_gym.envs.families.cars import RandomCar
 from grnm_gym.envs.families.fields import RandomField
 from grnm_gym.envs.families.graphs import RandomGraph
@@ -14,7 +14,7 @@ from grnm_gym.envs.families.grids import PlainGrid, RandomGrid
 from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.task import Task
 
-FAMILIES = {
+FAMILIES: dict[str, Any] = {
     "grid": RandomGrid,
     "plain grid": PlainGrid,
     "graph": RandomGraph,
@@ -22,10 +22,20 @@ FAMILIES = {
     "field": RandomField,
     "ridge": RandomRidge,
     "cart-pole": RandomCartPole,
+    "stock": continuing.RandomStock,
+    "queue": continuing.RandomQueue,
+    "upkeep": continuing.RandomUpkeep,
+    "bandit": continuing.RandomBandit,
+    "process": continuing.RandomProcess,
+    "journey": continuing.RandomJourney,
+    "circuit": continuing.RandomCircuit,
+    "lock": continuing.RandomLock,
 }
 # Batches go round these lists, so that each has the same mix.
 TABLES = ("grid", "grid", "plain grid", "grid", "graph", "grid", "grid", "plain grid", "grid")
 TILES = ("car", "field", "ridge", "field", "car", "ridge", "field", "ridge", "cart-pole")
+ENDLESS = ("stock", "bandit", "circuit", "queue", "process", "upkeep", "bandit", "lock", "circuit")
+EPISODIC = ("grid", "journey", "plain grid", "journey", "grid", "graph", "journey")
 _CHANGING_EVERY = 4
 _TRIES = 12
 
@@ -47,7 +57,8 @@ class Niche(NamedTuple):
         seeds = run_seeds(seed, _TRIES, purpose, index * _TRIES).tolist()
         for attempt, each in enumerate(seeds):
             family = self.families[(index + attempt // 2) % len(self.families)]
-            task, env = _generated(family, each, changes)
+            steady = issubclass(FAMILIES[family], continuing.GeneratedTable)
+            task, env = _generated(family, each, changes and not steady)
             if None in (self.costly, env.costly) or env.costly == self.costly:
                 break
         return task
@@ -57,15 +68,17 @@ def generated_task(family: str, seed: int, changes: bool | str = False) -> Task:
     """One task of a family, with its own physics or layout, rewards, life and tiles.
 
     Args:
-        family: "grid", "plain grid", "graph", "car", "field", "ridge" or "cart-pole".
+        family: "grid", "plain grid", "graph", "car", "field", "ridge", "cart-pole", "stock",
+            "queue", "upkeep", "bandit", "process", "journey", "circuit" or "lock".
         seed: Decides the task.
-        changes: Whether it changes two fifths of the way through a life. For a grid it may name
-            the change: "blocked", "shortcut", "goal moves" or "controls turn".
+        changes: Whether it changes two fifths of the way through a life, as the first seven
+            can. For a grid it may name the change:
+            "blocked", "shortcut", "goal moves" or "controls turn".
     """
     return _generated(family, seed, changes)[0]
 
 
-def _generated(family: str, seed: int, changes: bool | str) -> tuple[Task, GeneratedEnv]:
+def _generated(family: str, seed: int, changes: bool | str) -> tuple[Task, Any]:
     make = FAMILIES[checks.one_of("family", family, FAMILIES)]
     if not issubclass(make, RandomGrid):
         changes = checks.flag("changes", changes)
