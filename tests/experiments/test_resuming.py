@@ -3,9 +3,9 @@
 import functools
 import json
 import shutil
-import signal
 import threading
 from pathlib import Path
+from unittest.mock import Mock
 
 import gymnasium as gym
 import numpy as np
@@ -148,7 +148,7 @@ def test_a_gradient_search_of_the_first_version_goes_on_from_its_centre(
     centre = grnm.load(out / "best.json").matrix
     start = json.loads((out / "checkpoint.json").read_text("utf-8"))["settings"]["start"]
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as stopped:
-        patch.setattr(Fitness, "select", lambda *_: signal.raise_signal(signal.SIGINT))
+        patch.setattr(Fitness, "select", Mock(side_effect=KeyboardInterrupt))
         grnm.evolve(MAZE, generations=3, out=out, resume=True, **settings, **TINY)
     found = stopped.value.best
     shape = grnm.load(OLD_RUNS / folder / "best.json").receptors, found.outputs

@@ -85,7 +85,9 @@ def test_a_decay_goes_on_after_a_save_and_another_modulator_starts_afresh(build,
     reached = gamma_after(model, 60, 2)
     model.save(tmp_path / "model")
     loaded = model.load(tmp_path / "model", model.env)
-    assert gamma_after(loaded, 5, 2) == reached < 0.5
+    assert reached < 0.5
+    # The reset that `learn` begins with ends the episode that was running.
+    assert gamma_after(loaded, 5, 2) == pytest.approx(reached * 0.5 ** (1 / 2))
     assert gamma_after(loaded, 5, 3) == 1
 
 
