@@ -16,23 +16,34 @@ validation:
   omitted_files: warn
 nav:
   - index.md
+  - Tutorials:
+      - Your own env: tutorials/env.md
+      - Your own agent: tutorials/agent.md
+      - A Stable-Baselines3 script: tutorials/sb3.md
   - Using it:
-      - agents.md
+      - glossary.md
+      - Learners, tasks and evaluate: agents.md
+      - modulators.md
       - your-agent.md
       - sb3.md
       - envs.md
       - custom-tasks.md
       - comparing.md
       - evolving.md
+      - optimizers.md
       - spiking.md
       - command-line.md
   - Results:
-      - generic.md
-      - results.md
-      - paper.md
-      - optimizers.md
-      - spiking-results.md
-      - speed.md
+      - Overview: results/index.md
+      - results/general.md
+      - results/specialists.md
+      - results/sb3.md
+      - results/evolution.md
+      - results/comparing.md
+      - results/learners.md
+      - results/paper-2015.md
+      - results/paper-2007.md
+      - results/speed.md
   - Reference:
       - method.md
       - formats.md

@@ -23,7 +23,7 @@ def score(genome: grnm.Genome, seed: int) -> float:
 optimizer = grnm.GRNEAT(len(SIGNALS), len(OUTPUTS) + 1, population=20, duplicates=0, seed=0)
 for generation in range(5):
     genomes = optimizer.ask()
-    fitness = [score(genome, seed=generation) for genome in genomes]  # one seed for them all
+    fitness = [score(genome, seed=generation) for genome in genomes]  # all get the same seed
     optimizer.tell(fitness)
     print(f"generation {generation + 1}: best {max(fitness):.1f}, worst {min(fitness):.1f}")
 

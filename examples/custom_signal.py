@@ -1,7 +1,7 @@
 """Evolve a modulator that reads a signal of your own: whether the agent has walked into a wall.
 
-A Python signal runs on every step, so lives are stepped from Python. This search is tiny, to
-end in seconds; a real one wants about a hundred times the lives.
+A Python signal runs on every step, so lives are stepped from Python. This search is tiny, so
+that it ends in seconds. A real one needs about a hundred times as many lives.
 """
 
 import gymnasium as gym

@@ -15,7 +15,7 @@ print(f"mean return with the agent's defaults: {plain.returns.mean():.0f}")
 print(f"mean return when modulated:            {modulated.returns.mean():.0f}")
 print("last parameters:", ", ".join(f"{k} {v:.3f}" for k, v in env.modulation.items()))
 
-# A greedy test. Frozen, the modulator does not count these steps as part of the life.
+# Test the greedy policy. While the modulator is frozen, it ignores these steps.
 with env.frozen():
     observation, _ = env.reset()
     total, ended = 0.0, False

@@ -1,4 +1,4 @@
-"""Give a spiking agent a modulator of your own, watch it live, and measure what that changes."""
+"""Give a spiking agent a neuromodulator of your own, plot its spikes, and measure the effect."""
 
 import gymnasium as gym
 

@@ -1,6 +1,6 @@
-"""A hand-written Q-learner gains a modulator by one line. The learner knows nothing of it.
+"""Add a modulator to a hand-written Q-learner with one line, without changing the learner.
 
-Its own settings are usual ones, and not tuned. `grnm.compare` measures against tuned ones.
+The learner's own settings are not tuned. Use `grnm.compare` to test against tuned ones.
 """
 
 import gymnasium as gym
