@@ -72,15 +72,15 @@ def headline(found: grnm.Comparison) -> style.Picture:
     shown = (SPECIALIST, "tuned", "decay")
     results = {task: {e: entries[e] for e in shown} for task, entries in found.results.items()}
     found = grnm.Comparison(results, found.candidates, found.tasks, "tuned")
-    picture = style.new_picture(11, 3.6)
+    picture, colours = style.new_picture(11, 3.6), scores.colours_of(shown, found.against)
     *curves, regret = picture.subplots(1, 3)
     for axes, name in zip(curves, CURVES, strict=True):
-        scores.draw_curves(axes, found, name)
+        scores.draw_curves(axes, found.curves(name), colours)
         axes.set_title(name)
-    scores.draw_regret(regret, found)
+    scores.draw_regret(regret, found.regret_ratios(), found.mean_regret_ratios(), colours)
     regret.set(title="Seven tasks", xlabel="regret against tuned (lower is better)")
     names = ("network evolved for the task", "tuned fixed parameters", "tuned decay schedule")
-    style.add_legend(picture, dict(zip(names, scores.colours_of(found).values(), strict=True)))
+    style.add_legend(picture, dict(zip(names, colours.values(), strict=True)))
     return picture
 
 

@@ -1,6 +1,7 @@
-"""Imports point one way."""
+"""Imports point one way, and only `compiled` knows numba."""
 
 import ast
+import graphlib
 from pathlib import Path
 
 import pytest
@@ -19,35 +20,100 @@ LAYERS = [
     {"wrappers", "optimizers"},
     {"envs", "agents", "grn"},
     {"compiled", "files", "pretrained"},
-    {"checks", "__version__"},
+    {"checks"},
 ]
 DEPTH = {part: depth for depth, layer in enumerate(LAYERS) for part in layer}
+SOURCES = {
+    ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
+    for file in PACKAGE.rglob("*.py")
+}
+KNOWN_CIRCLE = ("grnm_gym.agents.linear.saving", "grnm_gym.agents.linear.agent")
 
 
-def imported_parts(source):
-    """The top-level parts of this package that a file imports, at any depth in its code."""
+def imported(source):
+    """The modules that a file imports, at any depth in its code."""
     for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.Import | ast.ImportFrom):
-            assert not getattr(node, "level", 0), "imports are absolute"
-            prefix = f"{node.module}." if isinstance(node, ast.ImportFrom) else ""
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert not node.level, "imports are absolute"
             for alias in node.names:
-                package, *rest = f"{prefix}{alias.name}".split(".")
-                if package == "grnm_gym" and rest:
-                    yield rest[0]
+                inner = f"{node.module}.{alias.name}"
+                yield inner if inner in SOURCES else node.module
+
+
+def circle_in(imports):
+    try:
+        graphlib.TopologicalSorter(imports).prepare()
+    except graphlib.CycleError as error:
+        return error.args[1]
+    return None
+
+
+def part_of(module):
+    return module.partition(".")[2].partition(".")[0]
+
+
+IMPORTS = {name: set(imported(file.read_text(encoding="utf-8"))) for name, file in SOURCES.items()}
 
 
 def test_imports_are_found_in_every_form():
-    source = "import grnm_gym.cli\nif 1:\n from grnm_gym import grn\nfrom grnm_gym.envs import x"
-    assert set(imported_parts(source)) == {"cli", "grn", "envs"}
+    source = """
+import grnm_gym.cli, numba.core
+if TYPE_CHECKING:
+    from grnm_gym import files, __version__
+def late():
+    from grnm_gym.envs.base import box
+"""
+    ours = {"grnm_gym", "grnm_gym.cli", "grnm_gym.files", "grnm_gym.envs.base"}
+    assert set(imported(source)) == {"numba.core", *ours}
 
 
-@pytest.mark.parametrize("part", sorted({path.stem for path in PACKAGE.glob("[a-z]*")} - {"py"}))
-def test_a_part_imports_only_from_below(part):
-    for file in [*PACKAGE.glob(f"{part}.py"), *PACKAGE.glob(f"{part}/**/*.py")]:
-        for other in set(imported_parts(file.read_text(encoding="utf-8"))) - {part}:
-            assert DEPTH.get(other, -1) > DEPTH[part], (
-                f"{file.relative_to(PACKAGE)} imports {other}"
-            )
+def test_a_circle_is_found():
+    assert set(circle_in({"a": {"b"}, "b": {"c"}, "c": {"a"}, "d": {"a"}})) == {"a", "b", "c"}
+
+
+def test_a_part_imports_only_from_below():
+    upward = [
+        (module, other)
+        for module, others in IMPORTS.items()
+        for other in others & SOURCES.keys()
+        if "" != part_of(module) != part_of(other) != ""
+        and DEPTH[part_of(other)] <= DEPTH[part_of(module)]
+    ]
+    assert not upward
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    module, other = KNOWN_CIRCLE
+    assert circle_in(IMPORTS | {module: IMPORTS[module] - {other}}) is None
+
+
+@pytest.mark.xfail(strict=True, reason="the linear agent and its saving import each other")
+def test_not_even_the_linear_agent_and_its_saving():
+    assert circle_in(IMPORTS) is None
+
+
+def test_no_module_hides_an_import_behind_a_public_name():
+    """`grnm_gym.evolve` loads a module on first use, so only the command line may write it."""
+    for module, file in SOURCES.items():
+        if part_of(module) != "cli":
+            for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+                if isinstance(node, ast.ImportFrom) and node.module == "grnm_gym":
+                    assert not {alias.name for alias in node.names} & {*grnm_gym.__all__}, module
+                elif (
+                    isinstance(node, ast.Attribute) and getattr(node.value, "id", "") == "grnm_gym"
+                ):
+                    assert node.attr not in grnm_gym.__all__, module
+
+
+def test_only_compiled_touches_numba_or_llvm():
+    users = {
+        part_of(module)
+        for module, others in IMPORTS.items()
+        if any(other.partition(".")[0] in ("numba", "llvmlite") for other in others)
+    }
+    assert users == {"compiled"}
 
 
 def test_every_public_name_is_there():

@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Find the best fixed parameters for a task, and score them on unseen seeds."""
     from grnm_gym.experiments import statistics
-    from grnm_gym.experiments.comparison_results import describe_baseline
+    from grnm_gym.reports.summaries import describe_baseline
 
     if decay and method != "race":
         raise ValueError("a decay schedule is tuned only by --method race")

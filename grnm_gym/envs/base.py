@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import numpy as np
@@ -18,10 +18,7 @@ from grnm_gym.envs.actions import actions_for
 from grnm_gym.envs.catalogue import Protocol
 from grnm_gym.envs.dynamics import Dynamics, is_built_in, write_observation
 from grnm_gym.envs.state import state_record, world_table
-from grnm_gym.envs.user_rules import CheckedDynamics
-
-if TYPE_CHECKING:
-    from grnm_gym.envs.vector import CompiledVectorEnv
+from grnm_gym.envs.vector import CompiledVectorEnv
 
 
 def box(low: list[float], high: list[float]) -> spaces.Box:
@@ -89,8 +86,7 @@ class CompiledEnv(HoldsKernels, gym.Env):
         lineage = type(self).__mro__
         ours = any(map(is_built_in, lineage[: lineage.index(CompiledEnv)]))
         if not (ours and dynamics.built_in):
-            example = self.actions.example
-            dynamics = CheckedDynamics(dynamics, self._states, example, observation_space)
+            dynamics = dynamics.checked(self._states, self.actions.example, observation_space)
         self._dynamics = dynamics
         self._seeded_from: np.random.Generator | None = None
 
@@ -131,8 +127,6 @@ class CompiledEnv(HoldsKernels, gym.Env):
         **arguments: Any,
     ) -> CompiledVectorEnv:
         """Many copies of `cls(**arguments)` that step in one compiled call."""
-        from grnm_gym.envs.vector import CompiledVectorEnv
-
         return CompiledVectorEnv(cls(**arguments), num_envs, max_episode_steps, autoreset_mode)
 
     def reset(

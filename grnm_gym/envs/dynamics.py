@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable
 from types import FunctionType
 from typing import Any
 
 import numpy as np
-from numba import types
-from numba.extending import intrinsic, is_jitted
+from gymnasium import spaces
 
 from grnm_gym.compiled.jit import inlined, kernel
+from grnm_gym.compiled.observed import as_observed
+from grnm_gym.compiled.user_rules import checked_rules, source_of
 
 
 class Dynamics:
@@ -33,11 +35,26 @@ class Dynamics:
     ) -> None:
         rules = {"start": start, "step": step, "observe": observe}
         for role, rule in rules.items():
-            if not (isinstance(rule, FunctionType) or is_jitted(rule)):
+            if not isinstance(source_of(rule), FunctionType):
                 raise TypeError(f"{role} must be a plain or numba function, not {rule!r}")
         self.built_in = all(is_built_in(rule) for rule in rules.values())
         self.name = " ".join(f"{rule.__module__}.{rule.__qualname__}" for rule in rules.values())
         self.start, self.step, self.observe = start, step, observe
+
+    def checked(
+        self, states: np.ndarray, action: int | np.ndarray, space: spaces.Box | spaces.Discrete
+    ) -> Dynamics:
+        """A copy that is compiled for one env's state and spaces, and guards all that it returns.
+
+        The guards are part of the rules, so the env, the vector env and compiled loops share them.
+        """
+        other = copy.copy(self)
+        other.name, rules = checked_rules(
+            (self.start, self.step, self.observe), states, action, space
+        )
+        other.start, other.step, other.observe = rules
+        other.built_in = False
+        return other
 
     def kernel(
         self, function: Callable[..., Any], *arguments: Any, variant: str = "", nogil: bool = False
@@ -50,25 +67,6 @@ class Dynamics:
 def is_built_in(definition: Any) -> bool:
     """Whether a function or a class is this package's own."""
     return (definition.__module__ or "").startswith("grnm_gym.")
-
-
-@intrinsic
-def as_observed(_: Any, observation: Any) -> Any:
-    """What an agent sees of `observe`'s result: a tuple of float64, rounded through float32."""
-    scalar = not isinstance(observation, types.BaseTuple)
-    kinds = [observation] if scalar else list(observation)
-    result = types.UniTuple(types.float64, len(kinds))
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        numbers = []
-        for position, kind in enumerate(kinds):
-            value = values[0] if scalar else builder.extract_value(values[0], position)
-            stored = types.float32 if isinstance(kind, types.Float) else types.int64
-            value = context.cast(builder, value, kind, stored)
-            numbers.append(context.cast(builder, value, stored, types.float64))
-        return context.make_tuple(builder, result, numbers)
-
-    return result(observation), emit
 
 
 @inlined

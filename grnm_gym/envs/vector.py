@@ -15,7 +15,6 @@ from gymnasium.vector.utils import batch_space
 from grnm_gym import checks
 from grnm_gym.compiled.jit import HoldsKernels
 from grnm_gym.compiled.streams import ENV_STREAM, seed_stream
-from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import write_observation
 
 # In place of an env's count of steps, once its episode has ended.
@@ -31,7 +30,7 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
     the three autoreset modes included. `gym.make_vec` returns one for every built-in id.
 
     Args:
-        env: The env to copy, without wrappers. It is left as it is.
+        env: The `CompiledEnv` to copy, without wrappers. It is left as it is.
         num_envs: The number of copies.
         max_episode_steps: The step at which an episode is truncated. None takes it from the
             env's protocol, and -1 never truncates.
@@ -40,12 +39,12 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
 
     def __init__(
         self,
-        env: CompiledEnv,
+        env: Any,
         num_envs: int = 1,
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
-        if not isinstance(env, CompiledEnv) or not env.follows_dynamics:
+        if not (isinstance(env, gym.Env) and getattr(env, "follows_dynamics", False)):
             raise TypeError(
                 f"{env} is not a bare CompiledEnv, and compiled code would skip a wrapper or an "
                 'overridden step or reset; use env.unwrapped, or vectorization_mode="sync"'

@@ -1,4 +1,4 @@
-"""What `compare` measured, and the tables, files and pictures that are made of it."""
+"""What `compare` measured, with its statistics. `reports` turns those into tables and plots."""
 
 from __future__ import annotations
 
@@ -11,13 +11,19 @@ import numpy as np
 
 from grnm_gym import checks, files
 from grnm_gym.experiments import statistics
-from grnm_gym.experiments.statistics import Estimate
-from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.lives.result import Result
 from grnm_gym.lives.task import Task
 from grnm_gym.reports.page import Report
-from grnm_gym.reports.tables import Table
+from grnm_gym.reports.summaries import (
+    Curves,
+    Estimate,
+    Summary,
+    baseline_table,
+    ratio_table,
+    summary_table,
+)
+from grnm_gym.reports.tables import Table, titled
 
 if TYPE_CHECKING:
     from grnm_gym.reports.plots.style import Picture
@@ -25,56 +31,6 @@ if TYPE_CHECKING:
 FORMAT, VERSION = "comparison", 1
 SUFFIXES = (".html", ".png", ".svg", ".pdf", ".json", ".csv", ".md", ".tex", ".txt")
 PHASES = ("learning", "greedy")
-
-_UNKNOWN = Estimate(math.nan, math.nan, math.nan)
-
-
-@dataclasses.dataclass(frozen=True)
-class Summary:
-    """One entry on one task, in one phase. Each `Estimate` has a `value`, a `low` and a `high`.
-
-    Attributes:
-        task: The task's name.
-        entry: The modulator's or the baseline's.
-        phase: "learning" for the score of whole lives, "greedy" for the test after them.
-        runs: How many lives.
-        diverged: In how many the learner diverged. Those score -inf.
-        worst: The lowest score.
-        mean: The mean score.
-        iqm: The interquartile mean.
-        gain: The mean, less that of the entry that all are measured against.
-        chance: The chance that a life beats one of that entry's.
-        regret_ratio: (best - mean) / (best - that entry's mean), in the learning phase.
-    """
-
-    task: str
-    entry: str
-    phase: str
-    runs: int
-    diverged: int
-    worst: float
-    mean: Estimate
-    iqm: Estimate
-    gain: Estimate = _UNKNOWN
-    chance: Estimate = _UNKNOWN
-    regret_ratio: Estimate = _UNKNOWN
-
-    @property
-    def verdict(self) -> str:
-        """By the gain's interval: "better", "worse" or "unclear". Empty if there is no gain."""
-        if math.isnan(self.gain.value):
-            return ""
-        return "better" if self.gain.low > 0 else "worse" if self.gain.high < 0 else "unclear"
-
-    def to_dict(self) -> dict[str, Any]:
-        """One flat row, in which an interval's ends are `<name>_low` and `<name>_high`."""
-        row: dict[str, Any] = {}
-        for name, value in vars(self).items():
-            if isinstance(value, Estimate):
-                row |= {name: value.value, f"{name}_low": value.low, f"{name}_high": value.high}
-            else:
-                row[name] = value
-        return row | {"verdict": self.verdict}
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -142,19 +98,23 @@ class Comparison:
             if all(label in self.results[task] for task in rated)
         }
 
+    def curves(self, task: str) -> Curves:
+        """Each entry's mean learning curve, over the lives that did not diverge."""
+        by_steps, curves = getattr(self.tasks[task], "score", None) == "steps", {}
+        for label, result in self.results[task].items():
+            lives = (-result.lengths if by_steps else result.returns)[np.isfinite(result.scores)]
+            if len(lives):
+                # Long lives are averaged over stretches of episodes, or a curve would be all noise.
+                starts = np.arange(0, lives.shape[1], math.ceil(lives.shape[1] / 100))
+                sizes = np.diff(starts, append=lives.shape[1])
+                stretches = np.add.reduceat(lives, starts, axis=1) / sizes
+                means = np.transpose([statistics.mean(each) for each in stretches.T])
+                curves[label] = np.vstack([starts + (sizes + 1) / 2, means])
+        return Curves("− steps" if by_steps else "return", curves)
+
     def table(self, phase: str = "learning") -> Table:
         """One phase's statistics, rounded for reading."""
-        header = ["task", "entry", "mean", "IQM", "worst", f"gain over {self.against}"]
-        header += ["chance to beat it", "regret ratio", "verdict", "diverged"]
-        rows = []
-        for each in self._all(phase):
-            digits = _digits(self.summary(each.task, self.against, phase).mean)
-            scores = each.mean, each.iqm, each.worst, each.gain
-            cells = [_cell(score, digits) for score in scores]
-            cells += [_cell(each.chance, ".2f"), _cell(each.regret_ratio, ".2f")]
-            rows.append([each.task, each.entry, *cells, each.verdict, each.diverged or ""])
-        used = [index for index in range(len(header)) if any(row[index] for row in rows)]
-        return Table([header[i] for i in used], [[row[i] for i in used] for row in rows])
+        return summary_table(self._all(phase), self.against)
 
     def tables(self) -> dict[str, Table]:
         """All that there is to say, by title."""
@@ -166,23 +126,23 @@ class Comparison:
             tables[f"The greedy policy after learning{unit}"] = self.table("greedy")
         rated = sum(getattr(task, "best", None) is not None for task in self.tasks.values())
         if rated > 1 and (means := self.mean_regret_ratios()):
-            rows = [[label, _cell(ratio, ".3f")] for label, ratio in means.items()]
-            tables[f"Over {rated} tasks"] = Table(["entry", "mean regret ratio"], rows)
-        values = [
-            [task, label, describe_baseline(candidate)]
-            for task, entries in self.candidates.items()
-            for label, candidate in entries.items()
-            if not candidate.signals
-        ]
-        if values:
-            tables["Parameters"] = Table(["task", "entry", "values"], values)
+            tables[f"Over {rated} tasks"] = ratio_table(means)
+        if (baselines := baseline_table(self.candidates)).rows:
+            tables["Parameters"] = baselines
         return tables
 
     def plot(self, kind: str = "learning") -> Picture:
         """A Matplotlib figure: "learning" for curves and spreads, or "regret" for ratios."""
         from grnm_gym.reports.plots import scores
 
-        return getattr(scores, checks.one_of("plot", kind, ("learning", "regret")))(self)
+        colours = scores.colours_of(self.labels, self.against)
+        if checks.one_of("plot", kind, ("learning", "regret")) == "regret":
+            return scores.regret(
+                self.regret_ratios(), self.mean_regret_ratios(), colours, self.against
+            )
+        return scores.learning(
+            self.results, {t: self.curves(t) for t in self.tasks if self.tasks[t]}, colours
+        )
 
     def to_dict(self) -> dict[str, Any]:
         """Settings, summaries and every life's score, as JSON values. None is for not finite."""
@@ -238,12 +198,7 @@ class Comparison:
         if suffix == ".csv":
             rows = self.rows()
             return Table(list(rows[0]), [list(row.values()) for row in rows]).csv()
-        layout, render = {
-            ".txt": ("{}\n{}\n", Table.text),
-            ".md": ("**{}**\n\n{}\n", Table.markdown),
-            ".tex": ("% {}\n{}\n", Table.latex),
-        }[suffix]
-        return "\n".join(layout.format(title, render(t)) for title, t in self.tables().items())
+        return titled(self.tables(), suffix)
 
     def _report(self) -> Report:
         report = Report(f"{', '.join(self.labels)} on {', '.join(self.results)}")
@@ -263,25 +218,3 @@ class Comparison:
 def suffix_of(path: files.PathLike) -> str:
     """The type of file that a comparison would be saved as. Raises if there is none."""
     return checks.one_of("file type", Path(path).suffix.lower(), SUFFIXES)
-
-
-def describe_baseline(baseline: Any) -> str:
-    """Its values, in full."""
-    if isinstance(baseline, Fixed):
-        values = [f"{name} {value:.4g}" for name, value in baseline.at(0).items()]
-        return ", ".join(values) or "the agent's own"
-    ends = baseline.end.at(0)
-    values = [f"{name} {x:.4g} to {ends[name]:.4g}" for name, x in baseline.start.at(0).items()]
-    return ", ".join([*values, f"half-life {baseline.half_life:.4g} episodes"])
-
-
-def _digits(mean: Estimate) -> str:
-    """A format that gives three or four digits of this mean, for all the scores beside it."""
-    size = abs(mean.value)
-    if not 1e-4 < size < 1e7:
-        return ".4g"
-    return f".{max(int(size < 1000), 2 - math.floor(math.log10(size)))}f"
-
-
-def _cell(number: Estimate | float, digits: str) -> str:
-    return "" if math.isnan(np.ravel(number)[0]) else format(number, digits)

@@ -12,32 +12,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from grnm_gym import checks
+from grnm_gym.reports.summaries import Estimate
 
 CONFIDENCE = 0.95
 # Fewer lives than this may all tie, or diverge on one side alone, by chance.
 _BEYOND_CHANCE = 4
-
-
-class Estimate(NamedTuple):
-    """A value and its 95% interval. NaN stands for what the scores cannot tell."""
-
-    value: float
-    low: float
-    high: float
-
-    def __format__(self, spec: str) -> str:
-        value, low, high = (format(each, spec or ".4g") for each in self)
-        return value if math.isnan(self.low) else f"{value} [{low}, {high}]"
-
-    def __str__(self) -> str:
-        return format(self)
 
 
 def mean(scores: ArrayLike) -> Estimate:

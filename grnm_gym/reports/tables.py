@@ -7,7 +7,7 @@ import html
 import io
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 _LATEX = {"\\": r"\textbackslash{}", "~": r"\textasciitilde{}", "^": r"\textasciicircum{}"}
@@ -74,6 +74,16 @@ class Table(NamedTuple):
         rows = ([_csv(cell) for cell in row] for row in (self.header, *self.rows))
         csv.writer(stream).writerows(rows)
         return stream.getvalue()
+
+
+def titled(tables: Mapping[str, Table], suffix: str) -> str:
+    """Tables under their titles, as the text of a ".txt", ".md" or ".tex" file."""
+    layout, render = {
+        ".txt": ("{}\n{}\n", Table.text),
+        ".md": ("**{}**\n\n{}\n", Table.markdown),
+        ".tex": ("% {}\n{}\n", Table.latex),
+    }[suffix]
+    return "\n".join(layout.format(title, render(table)) for title, table in tables.items())
 
 
 def _empty(cell: object) -> bool:

@@ -18,9 +18,9 @@ from gymnasium.wrappers import TimeLimit
 from numpy.random import rand
 
 from grnm_gym import CompiledEnv, CompiledVectorEnv, Dynamics, checks, evaluate
+from grnm_gym.compiled.snapshot import Snapshot
 from grnm_gym.compiled.streams import uniform
 from grnm_gym.envs.mountain_car import MountainCar
-from grnm_gym.envs.snapshot import Snapshot
 
 STRIDE = 0.25
 PLANE = spaces.Box(-9, 9, (2,))

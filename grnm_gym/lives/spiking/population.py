@@ -14,10 +14,10 @@ from grnm_gym.agents.spiking.agent import need, satisfaction
 from grnm_gym.agents.spiking.design import DesignLike, as_design
 from grnm_gym.agents.spiking.network import BROOD, be_born, sense, think
 from grnm_gym.compiled.jit import HoldsKernels, Record, assign, inlined, kernel
+from grnm_gym.compiled.observed import as_observed
 from grnm_gym.compiled.streams import ENV_STREAM, random, seed_stream
 from grnm_gym.envs import homeostasis
 from grnm_gym.envs.catalogue import CATALOGUE
-from grnm_gym.envs.dynamics import as_observed
 from grnm_gym.envs.homeostasis import observe, start, step, step_continuous
 from grnm_gym.grn import signals
 from grnm_gym.grn.loading import ModulatorLike, resolve

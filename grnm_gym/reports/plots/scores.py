@@ -3,79 +3,73 @@
 from __future__ import annotations
 
 import itertools
-import math
-from typing import TYPE_CHECKING
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, NullLocator, StrMethodFormatter
 
-from grnm_gym.experiments import statistics
+from grnm_gym.lives.result import Result
 from grnm_gym.reports.plots import style
 from grnm_gym.reports.plots.style import Picture, styled
+from grnm_gym.reports.summaries import Curves, Estimate
 
-if TYPE_CHECKING:
-    from grnm_gym.experiments.comparison_results import Comparison
+Colours = Mapping[str, str]  # by entry
+Ratios = Mapping[str, Mapping[str, Estimate]]  # by entry, and then by task
 
 
 @styled
-def learning(comparison: Comparison) -> Picture:
-    """For each task, the learning curves beside the spread of whole lives' scores."""
-    tasks, colours = list(comparison.results), colours_of(comparison)
-    curves = any(task is not None for task in comparison.tasks.values())
-    picture = style.new_picture(10 if curves else 6, 0.5 + 3.1 * len(tasks))
+def learning(
+    results: Mapping[str, Mapping[str, Result]], curves: Mapping[str, Curves], colours: Colours
+) -> Picture:
+    """For each task, any learning curves beside the spread of whole lives' scores."""
+    picture = style.new_picture(10 if curves else 6, 0.5 + 3.1 * len(results))
     widths = [3, 2] if curves else [1]
-    grid = picture.subplots(len(tasks), len(widths), squeeze=False, width_ratios=widths)
-    for task, row in zip(tasks, grid, strict=True):
-        if curves:
-            draw_curves(row[0], comparison, task)
-        draw_spread(row[-1], comparison, task)
+    grid = picture.subplots(len(results), len(widths), squeeze=False, width_ratios=widths)
+    for task, row in zip(results, grid, strict=True):
+        if task in curves:
+            draw_curves(row[0], curves[task], colours)
+        draw_spread(row[-1], results[task], colours)
         row[0].set_title(task)
     style.add_legend(picture, colours)
     return picture
 
 
 @styled
-def regret(comparison: Comparison) -> Picture:
+def regret(
+    ratios: Ratios, means: Mapping[str, Estimate], colours: Colours, against: str
+) -> Picture:
     """Each entry's regret ratio on each task that has a best score, and their geometric mean."""
-    picture = style.new_picture(7.5, 1.6 + 0.5 * len(comparison.results))
-    colours = draw_regret(picture.subplots(), comparison)
-    style.add_legend(picture, colours, marker="o")
+    if not ratios:
+        raise ValueError("a regret ratio needs two entries, and a task with a best score")
+    picture = style.new_picture(7.5, 1.6 + 0.5 * max(map(len, ratios.values())))
+    draw_regret(axes := picture.subplots(), ratios, means, colours)
+    axes.set_xlabel(f"regret, as a multiple of {against}'s (lower is better)")
+    style.add_legend(picture, {label: colours[label] for label in ratios}, marker="o")
     return picture
 
 
-def colours_of(comparison: Comparison) -> dict[str, str]:
+def colours_of(labels: Sequence[str], against: str) -> dict[str, str]:
     """Each entry's colour. What the others are measured against is grey."""
-    others = [label for label in comparison.labels if label != comparison.against]
+    others = [label for label in labels if label != against]
     colours = dict(zip(others, itertools.cycle(style.COLOURS)))
-    return {label: colours.get(label, style.GREY) for label in comparison.labels}
+    return {label: colours.get(label, style.GREY) for label in labels}
 
 
-def draw_curves(axes: Axes, comparison: Comparison, task: str) -> None:
-    """The mean of each episode with its 95% band, over the lives that did not diverge."""
-    by_steps = getattr(comparison.tasks[task], "score", None) == "steps"
-    colours, drawn = colours_of(comparison), []
-    for label, result in comparison.results[task].items():
-        lives = (-result.lengths if by_steps else result.returns)[np.isfinite(result.scores)]
-        if not len(lives):
-            continue
-        # Long lives are averaged over stretches of episodes, or the curve would be all noise.
-        starts = np.arange(0, lives.shape[1], math.ceil(lives.shape[1] / 100))
-        sizes = np.diff(starts, append=lives.shape[1])
-        episodes, lives = starts + (sizes + 1) / 2, np.add.reduceat(lives, starts, axis=1) / sizes
-        mean, *band = np.transpose([statistics.mean(each) for each in lives.T])
+def draw_curves(axes: Axes, curves: Curves, colours: Colours) -> None:
+    """Each entry's mean by episode, with its 95% band."""
+    for label, (episodes, mean, *band) in curves.by_entry.items():
         axes.plot(episodes, mean, color=colours[label], marker="o" if len(mean) == 1 else "")
         axes.fill_between(episodes, *band, color=colours[label], alpha=0.18, linewidth=0)
-        drawn.append(mean)
-    style.fit_score_axis(axes, drawn)
+    style.fit_score_axis(axes, [rows[1] for rows in curves.by_entry.values()])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.set(xlabel="episode", ylabel="− steps" if by_steps else "return")
+    axes.set(xlabel="episode", ylabel=curves.measure)
 
 
-def draw_spread(axes: Axes, comparison: Comparison, task: str) -> None:
+def draw_spread(axes: Axes, results: Mapping[str, Result], colours: Colours) -> None:
     """A box of each entry's scores, with whiskers to the extremes and a dot at the mean."""
-    colours, names = colours_of(comparison), []
-    for place, (label, result) in enumerate(comparison.results[task].items()):
+    names = []
+    for place, (label, result) in enumerate(results.items()):
         names.append(f"{label}\n({result.diverged} diverged)" if result.diverged else label)
         scores, colour = result.scores[np.isfinite(result.scores)], colours[label]
         if scores.size:
@@ -91,18 +85,17 @@ def draw_spread(axes: Axes, comparison: Comparison, task: str) -> None:
     axes.grid(axis="y", visible=False)
 
 
-def draw_regret(axes: Axes, comparison: Comparison) -> dict[str, str]:
-    """Regret ratios with their intervals. Returns the colours that it used."""
-    if not (ratios := comparison.regret_ratios()):
-        raise ValueError("a regret ratio needs two entries, and a task with a best score")
-    colours = {label: colours_of(comparison)[label] for label in ratios}
+def draw_regret(
+    axes: Axes, ratios: Ratios, means: Mapping[str, Estimate], colours: Colours
+) -> None:
+    """Regret ratios with their intervals. Means are drawn only if there are several tasks."""
     tasks = list(dict.fromkeys(task for each in ratios.values() for task in each))
-    means = comparison.mean_regret_ratios() if len(tasks) > 1 else {}
+    means = means if len(tasks) > 1 else {}
     names = [*tasks, "geometric mean"] if means else tasks
     for index, (label, by_task) in enumerate(ratios.items()):
         shift = (index - (len(ratios) - 1) / 2) * 0.7 / len(ratios)
-        for place, ratio in enumerate([*map(by_task.get, tasks), means.get(label)]):
-            if isinstance(ratio, statistics.Estimate):
+        for place, ratio in enumerate([*(by_task.get(task) for task in tasks), means.get(label)]):
+            if ratio is not None:
                 axes.plot(ratio[1:], [place + shift] * 2, color=colours[label])
                 axes.plot(ratio.value, place + shift, "o", color=colours[label], markersize=5)
     axes.axvline(1, color=style.GREY, linewidth=1.2)
@@ -114,6 +107,4 @@ def draw_regret(axes: Axes, comparison: Comparison) -> dict[str, str]:
     axes.xaxis.set_minor_locator(NullLocator())
     axes.set_yticks(range(len(names)), names)
     axes.set_ylim(len(names) - 0.5, -0.5)
-    axes.set_xlabel(f"regret, as a multiple of {comparison.against}'s (lower is better)")
     axes.grid(axis="y", visible=False)
-    return colours

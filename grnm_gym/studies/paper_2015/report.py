@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from grnm_gym.experiments.comparison_results import Comparison, describe_baseline
-from grnm_gym.grn.baselines import Fixed
+from grnm_gym.experiments.comparison_results import Comparison
 from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.trace import trace_life
 from grnm_gym.reports.page import Report
 from grnm_gym.reports.plots import life, scores, style
 from grnm_gym.reports.plots.style import Picture, styled
+from grnm_gym.reports.summaries import baseline_table
 from grnm_gym.reports.tables import Table
 from grnm_gym.studies.paper_2015 import published as paper
 from grnm_gym.studies.paper_2015.experiments import Suite
@@ -64,7 +64,8 @@ def write(study: Study, suites: Mapping[str, Suite], verdicts: Table) -> Report:
         report.paragraph(f"{_SUITE_NOTES[name]} {'; '.join(envs)}.")
         report.table(*comparison.table())
         report.heading("Table 2: fixed parameters", 3)
-        report.table(*_table_2(comparison))
+        header = ["problem", "entry", "values (α is for all tilings together)"]
+        report.table(header, baseline_table(comparison.candidates).rows)
         report.heading("Figures 3 to 5", 3)
         report.figure(
             _lives(suite, [paper.SPECIALIST], seed, curves=True),
@@ -94,19 +95,10 @@ def beside_published(comparison: Comparison) -> Table:
     return Table(["problem", "entry", "published", "ours"], rows)
 
 
-def _table_2(comparison: Comparison) -> Table:
-    rows = [
-        [problem, label, describe_baseline(candidate)]
-        for problem, entries in comparison.candidates.items()
-        for label, candidate in entries.items()
-        if isinstance(candidate, Fixed)
-    ]
-    return Table(["problem", "entry", "values (α is for all tilings together)"], rows)
-
-
 @styled
 def _lives(suite: Suite, entries: list[str], seed: int, curves: bool = False) -> Picture:
     picture, comparison = style.new_picture(11, 11), suite.comparison
+    colours = scores.colours_of(comparison.labels, comparison.against)
     grid = picture.add_gridspec(2 * len(suite.runners), 2, height_ratios=[1, 3] * 4)
     for row, (problem, runner) in enumerate(suite.runners.items()):
         for column, entry in enumerate(entries):
@@ -120,16 +112,17 @@ def _lives(suite: Suite, entries: list[str], seed: int, curves: bool = False) ->
                 below.legend(below.lines, [style.SYMBOLS[name] for name in trace.outputs], ncols=3)
         if curves:
             axes: Any = picture.add_subplot(grid[2 * row : 2 * row + 2, 1])
-            scores.draw_curves(axes, comparison, problem)
+            scores.draw_curves(axes, comparison.curves(problem), colours)
     if curves:
-        style.add_legend(picture, scores.colours_of(comparison))
+        style.add_legend(picture, colours)
     return picture
 
 
 @styled
 def _spreads(comparison: Comparison) -> Picture:
     picture = style.new_picture(11, 6)
+    colours = scores.colours_of(comparison.labels, comparison.against)
     for problem, axes in zip(comparison.results, picture.subplots(2, 2).flat, strict=True):
-        scores.draw_spread(axes, comparison, problem)
+        scores.draw_spread(axes, comparison.results[problem], colours)
         axes.set_title(problem)
     return picture

@@ -17,8 +17,10 @@ from numba.core import ir
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
-from grnm_gym.envs.dynamics import Dynamics, as_observed
-from grnm_gym.envs.snapshot import Snapshot, checked_jit
+from grnm_gym.compiled.observed import as_observed
+from grnm_gym.compiled.snapshot import Snapshot, checked_jit
+
+Rules = tuple[Any, Any, Any]  # start, step and observe
 
 _PARAMETERS = {
     "start": ("state", "world"),
@@ -28,45 +30,35 @@ _PARAMETERS = {
 _NUMBER = (types.Float, types.Integer, types.Boolean)
 _WHOLE = (types.Integer, types.Boolean)
 
-_compiled: dict[str, tuple[Any, Any, Any]] = {}
+_compiled: dict[str, Rules] = {}
 
 
-class CheckedDynamics(Dynamics):
-    """Dynamics compiled for one env's state and spaces, with a guard on all that they return.
-
-    The guards are part of the rules, so the env, the vector env and the compiled loop share them.
-    """
-
-    def __init__(
-        self,
-        dynamics: Dynamics,
-        states: np.ndarray,
-        action: int | np.ndarray,
-        space: spaces.Box | spaces.Discrete,
-    ) -> None:
-        rules = {role: _written(getattr(dynamics, role)) for role in _PARAMETERS}
-        snapshots = {role: Snapshot(rule) for role, rule in rules.items()}
-        kinds = {
-            "state": numba.from_dtype(states.dtype),
-            "action": numba.typeof(action),
-            "world": types.Array(types.float64, 2, "C", readonly=True),
-        }
-        extent = (space.start, space.n) if isinstance(space, spaces.Discrete) else space.shape
-        identity = ([each.digest for each in snapshots.values()], kinds, extent)
-        self.built_in = False
-        self.name = hashlib.sha256(repr(identity).encode()).hexdigest()
-        if self.name not in _compiled:
-            start, step, observe = (_compile(*each, kinds) for each in snapshots.items())
-            _compiled[self.name] = (
-                _guarded_start(start),
-                _guarded_step(step),
-                _guarded_observe(observe, space),
-            )
-        self.start, self.step, self.observe = _compiled[self.name]
+def checked_rules(
+    rules: Rules, states: np.ndarray, action: int | np.ndarray, space: spaces.Box | spaces.Discrete
+) -> tuple[str, Rules]:
+    """Compile and guard the rules for these types. Returns a name for that code, and the code."""
+    snapshots = dict(zip(_PARAMETERS, (Snapshot(source_of(rule)) for rule in rules), strict=True))
+    kinds = {
+        "state": numba.from_dtype(states.dtype),
+        "action": numba.typeof(action),
+        "world": types.Array(types.float64, 2, "C", readonly=True),
+    }
+    extent = (space.start, space.n) if isinstance(space, spaces.Discrete) else space.shape
+    identity = ([each.digest for each in snapshots.values()], kinds, extent)
+    name = hashlib.sha256(repr(identity).encode()).hexdigest()
+    if name not in _compiled:
+        start, step, observe = (_compile(*each, kinds) for each in snapshots.items())
+        _compiled[name] = (
+            _guarded_start(start),
+            _guarded_step(step),
+            _guarded_observe(observe, space),
+        )
+    return name, _compiled[name]
 
 
-def _written(rule: Any) -> Any:
-    return getattr(rule, "py_func", rule)
+def source_of(rule: Any) -> Any:
+    """The plain function behind a numba one. Anything else is returned as it is."""
+    return rule.py_func if numba.extending.is_jitted(rule) else rule
 
 
 def _compile(role: str, snapshot: Snapshot, kinds: dict[str, Any]) -> Any:
