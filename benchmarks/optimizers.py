@@ -2,14 +2,14 @@
 
     python -m benchmarks.optimizers grnm/CostMaze-v0 --lives 12000 --seeds 6
 
-A winner is scored on 500 lives that no search saw. With `--keep FILE`, finished searches are
+A winner is scored on 500 lives that no search saw. With `--keep FOLDER`, finished searches are
 kept there, and a repeated command skips them.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -20,6 +20,7 @@ import numpy as np
 
 import grnm_gym as grnm
 from grnm_gym.experiments.fitness import Fitness
+from grnm_gym.files import read_or_make
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, RECEPTOR_OUTPUTS
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS
 from grnm_gym.lives.runner import Runner
@@ -139,20 +140,22 @@ def main() -> None:
     options = parser.parse_args()
     runner = Runner(options.task)
     runner.prepare(grnm.Fixed())
-    kept = json.loads(options.keep.read_text()) if options.keep and options.keep.exists() else {}
+
+    def measure(name: str, seed: int) -> dict[str, float]:
+        began = time.process_time()
+        winner = winner_within(options.lives, name, runner, seed)
+        seconds = time.process_time() - began
+        score = grnm.evaluate(options.task, winner, runs=500, workers=1).mean
+        return {"score": score, "seconds": seconds}
+
+    def kept(name: str, seed: int) -> dict[str, float]:
+        stem = re.sub(r"\W+", "-", f"{options.task} {options.lives} {name} {seed}")
+        path = options.keep / f"{stem}.json"
+        return read_or_make(path, "benchmark", 1, dict, lambda: measure(name, seed))
+
     for name in options.only:
-        rows = []
-        for seed in range(options.seeds):
-            key = f"{options.task} {options.lives} {name} {seed}"
-            if key not in kept:
-                began = time.process_time()
-                winner = winner_within(options.lives, name, runner, seed)
-                seconds = time.process_time() - began
-                kept[key] = grnm.evaluate(options.task, winner, runs=500, workers=1).mean, seconds
-                if options.keep:
-                    options.keep.write_text(json.dumps(kept))
-            rows.append(kept[key])
-        scores, seconds = np.array(rows).T
+        rows = [(kept if options.keep else measure)(name, seed) for seed in range(options.seeds)]
+        scores, seconds = np.array([(row["score"], row["seconds"]) for row in rows], float).T
         error = scores.std(ddof=1) / np.sqrt(len(scores))
         print(
             f"{name:15} {scores.mean():8.1f} ± {error:5.1f} (s.e.)  median {np.median(scores):8.1f}"

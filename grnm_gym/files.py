@@ -20,13 +20,20 @@ PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 
 
+class FileHeldError(PermissionError):
+    """A file cannot be replaced, as on Windows while a reader holds it. `spare` has the content."""
+
+    spare: Path
+
+
 def write_atomically(path: PathLike, content: bytes) -> None:
     """Replace the file whole or not at all, even after a kill or on a full disk.
 
-    Windows cannot replace a file that a reader holds. After a second, it is written in place.
+    Raises:
+        FileHeldError: If it still cannot be replaced after a second.
     """
-    target = Path(path).resolve()
-    draft = target.with_name(f".{target.name[:50]}.{uuid.uuid4().hex[:8]}.tmp")
+    target, tag = Path(path).resolve(), uuid.uuid4().hex[:8]
+    draft = target.with_name(f".{target.name[:50]}.{tag}.tmp")
     with _blaming(path):
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -39,7 +46,13 @@ def write_atomically(path: PathLike, content: bytes) -> None:
                     draft.replace(target)
                     return
                 time.sleep(0.05)
-            target.write_bytes(content)
+            spare = draft.rename(target.with_name(f"{target.stem[:50]}-{tag}{target.suffix[:10]}"))
+            error = FileHeldError(
+                f"{path} cannot be replaced, perhaps because another program has it open; "
+                f"its new content is in {spare}"
+            )
+            error.spare = spare
+            raise error
         finally:
             draft.unlink(missing_ok=True)
 
@@ -131,8 +144,22 @@ def write_document(path: PathLike, kind: str, version: int, body: Any, indent: i
     write_atomically(path, msgspec.json.format(encoded, indent=indent) + b"\n")
 
 
+def read_or_make(
+    path: PathLike,
+    kind: str,
+    version: int,
+    schema: type[T],
+    make: Callable[[], T],
+    indent: int = -1,
+) -> T:
+    """Read a document. If no earlier run has saved it, first call `make` and save the result."""
+    if not Path(path).exists():
+        write_document(path, kind, version, make(), indent)
+    return read_document(path, kind, version, schema)
+
+
 def _by_line(error: Exception, text: str) -> str:
-    """The error's message, with a line's number, which an editor shows, for a byte's."""
+    """The error's message, with its byte offset turned into the line number an editor shows."""
 
     def line(byte: re.Match[str]) -> str:
         return "(line {})".format(text.encode().count(b"\n", 0, int(byte[1])) + 1)

@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,22 @@ def run_python(tmp_path):
         return done.stdout
 
     return run
+
+
+@pytest.fixture
+def hold(monkeypatch):
+    """`hold(name)` refuses to replace files of that name, as Windows does while one is read."""
+    replace, left = os.replace, {}
+
+    def as_on_windows(source, target):
+        if left.get(name := Path(target).name):
+            left[name] -= 1
+            raise PermissionError(13, "Access is denied")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", as_on_windows)
+    monkeypatch.setattr(time, "sleep", lambda seconds: None)
+    return lambda name, refusals=10**9: left.update({name: refusals})
 
 
 @pytest.fixture(scope="session")

@@ -78,7 +78,8 @@ def test_a_part_imports_only_from_below():
         (module, other)
         for module, others in IMPORTS.items()
         for other in others & SOURCES.keys()
-        if "" != part_of(module) != part_of(other) != ""
+        if "grnm_gym" not in (module, other)
+        and part_of(other) != part_of(module)
         and DEPTH[part_of(other)] <= DEPTH[part_of(module)]
     ]
     assert not upward

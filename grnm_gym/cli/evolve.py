@@ -13,6 +13,7 @@ import typer
 import grnm_gym
 from grnm_gym.cli.options import (
     AsJson,
+    Generations,
     Resume,
     Seed,
     Setup,
@@ -30,7 +31,7 @@ _POOL = ("workers", "scheduler")
 def command(
     setup: Setup,
     tasks: TaskNames = None,
-    generations: Annotated[int, typer.Option(help="In all; a resume may raise it.")] = 50,
+    generations: Generations = 50,
     population: Annotated[int, typer.Option(help="Genomes in a generation.")] = 100,
     runs: Annotated[int, typer.Option(help="Lives per task for a contender.")] = 25,
     seed: Seed = 0,
@@ -64,7 +65,7 @@ def command(
     if resume and out is None:
         raise ValueError("--resume needs the run's folder, as --out")
     chosen, keywords = setup.tasks(tasks), setup.keywords()
-    setup.check_test_runs(chosen, test_runs)
+    setup.check_test_runs(chosen, test_runs, entries=2)
     folder = out or _new_folder(tasks[0] if tasks else "run")
     recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}
     recipe |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
@@ -111,17 +112,19 @@ def _test(
     from grnm_gym.compiled.readings import PARAMETERS
     from grnm_gym.experiments.tune import DEFAULT_BUDGET, SMALLEST_BUDGET
 
-    baseline = grnm_gym.Fixed()
-    if names := [output.name for output in best.outputs if output.name in PARAMETERS]:
+    tuning: dict[str, Any] = {"baselines": "untuned"}
+    if names := [name for name in best.driven if name in PARAMETERS]:
         budget = min(max(lives, SMALLEST_BUDGET), DEFAULT_BUDGET)
         note(f"Tuning fixed parameters to compare it with, in {budget} lives")
-        baseline = grnm_gym.tune(task, parameters=names, budget=budget, seed=seed, **keywords)
-    evolved, fixed = (
-        grnm_gym.evaluate(task, each, runs=runs, seed=seed, **keywords) for each in (best, baseline)
+        tuning = {"baselines": "tuned", "parameters": names, "budget": budget}
+    found = grnm_gym.compare(
+        task, {"evolved": best}, runs=runs, seed=seed, greedy_episodes=0, **tuning, **keywords
     )
+    ((name, results),) = found.results.items()
+    evolved, fixed = results.values()
     with np.errstate(invalid="ignore"):  # both may have diverged
         scores = evolved.scores, fixed.scores, evolved.scores - fixed.scores
-    test = {"task": evolved.task, "runs": runs, "parameters": baseline.at(0)}
+    test = {"task": name, "runs": runs, "parameters": found.candidates[name][found.against].at(0)}
     return test | dict(zip(_SCORES, scores, strict=True))
 
 

@@ -25,6 +25,7 @@ from grnm_gym import checks, files
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 Runs = Annotated[int, typer.Option(help="Lives to score, each on its own seed.")]
+Generations = Annotated[int, typer.Option(help="In all; a resume may raise it.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")]
 Workers = Annotated[int | None, typer.Option(help="Threads or processes. [default: one a core]")]
 Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler.", metavar="ADDRESS")]
@@ -48,13 +49,17 @@ def _option(text: str, *flags: str, metavar: str | None = None) -> Any:
     return typer.Option(*flags, help=text, metavar=metavar, show_default=False)
 
 
+RunOut = Annotated[Path, out_folder("A folder for the checkpoint, log and best.json.")]
+EnvArgs = Annotated[
+    list[str] | None, _option("An argument for the env; repeatable.", metavar="NAME=VALUE")
+]
+
+
 @dataclasses.dataclass(frozen=True)
 class Setup:
     """The task's, the agent's and the workers' settings. None leaves a default in place."""
 
-    env_arg: Annotated[
-        list[str] | None, _option("An argument for the env; repeatable.", metavar="NAME=VALUE")
-    ] = None
+    env_arg: EnvArgs = None
     episodes: Annotated[int | None, _option("Episodes in a life.")] = None
     max_steps: Annotated[int | None, _option("The step cap of an episode.")] = None
     score: Annotated[str | None, _option("What a life averages.", metavar="return|steps")] = None
@@ -114,14 +119,14 @@ class Setup:
             keywords["run"] = load_function(self.run)
         return keywords
 
-    def check_test_runs(self, tasks: list[Any], runs: int) -> None:
+    def check_test_runs(self, tasks: list[Any], runs: int, entries: int = 1) -> None:
         """Refuse now, and not after a search, a closing test that could not run."""
         from grnm_gym.lives.runner import Runner, check_result_size
 
         checks.whole("--test-runs", runs, 0)
         lived = dataclasses.replace(self, workers=None, scheduler=None).keywords()
         for task in tasks:
-            check_result_size(runs, getattr(Runner(task, **lived).task, "episodes", 1))
+            check_result_size(entries * runs, getattr(Runner(task, **lived).task, "episodes", 1))
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
@@ -163,7 +168,7 @@ def parse_pairs(flag: str, pairs: list[str]) -> dict[str, Any]:
 def _value(text: str) -> Any:
     with contextlib.suppress(ValueError, RecursionError):
         return json.loads(text)
-    # Not all that Python would read: a maze's row of dots is no Ellipsis.
+    # Only some literals, or Python would read the maze row "..." as Ellipsis.
     if re.fullmatch(r"True|False|None|[-+]?\d*\.\d*\d|\s*[\[({'].*", text, re.DOTALL):
         with contextlib.suppress(ValueError, SyntaxError, TypeError):
             return ast.literal_eval(text)

@@ -21,7 +21,7 @@ def command(
 
     scores = compare.run_trials(modulator, out, seeds or range(10), workers)
     if as_json:
-        fields = (*compare.Trial._fields[:-1], "scores")
+        fields = (*compare.Training._fields[:-1], "scores")
         print_json([dict(zip(fields, (*k, v), strict=True)) for k, v in scores.items()])
     else:
         print(compare.summary(scores).markdown(), compare.details(scores).markdown(), sep="\n\n")

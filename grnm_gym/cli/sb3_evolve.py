@@ -1,16 +1,15 @@
 """`grnm sb3-evolve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import Resume, Seed, Workers, out_folder
+from grnm_gym.cli.options import Generations, Resume, RunOut, Seed, Workers
 
 
 def command(
-    out: Annotated[Path, out_folder("A folder for the checkpoint, log and best.json.")],
-    generations: Annotated[int, typer.Option(help="Generations in all.")] = 20,
+    out: RunOut,
+    generations: Generations = 20,
     population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 20,
     problems: Annotated[int, typer.Option(help="Random problems that judge a generation.")] = 24,
     seed: Seed = 0,

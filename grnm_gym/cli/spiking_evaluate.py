@@ -5,13 +5,12 @@ from typing import Annotated, Any
 import typer
 
 import grnm_gym
-from grnm_gym.cli.options import AsJson, Seed, parse_pairs
+from grnm_gym.cli.options import AsJson, EnvArgs, Seed, parse_pairs
 from grnm_gym.cli.output import mean_and_error, print_json, print_table
 
 Body = Annotated[str, typer.Argument(metavar="TASK", help="The id of one of the three bodies.")]
 Design = Annotated[str, typer.Option(help="none, explore, exploit, or a design's .json file.")]
 Turns = Annotated[int | None, typer.Option(help="The length of a life; by default 1000.")]
-EnvArgs = Annotated[list[str] | None, typer.Option(metavar="NAME=VALUE", help="For the env.")]
 
 
 def command(

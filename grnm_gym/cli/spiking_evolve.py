@@ -1,21 +1,30 @@
 """`grnm spiking-evolve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import grnm_gym
-from grnm_gym.cli.options import AsJson, Resume, Scheduler, Seed, Workers, out_folder, parse_pairs
+from grnm_gym.cli.options import (
+    AsJson,
+    EnvArgs,
+    Generations,
+    Resume,
+    RunOut,
+    Scheduler,
+    Seed,
+    Workers,
+    parse_pairs,
+)
 from grnm_gym.cli.output import note
-from grnm_gym.cli.spiking_evaluate import Body, Design, EnvArgs, Turns, print_lives
+from grnm_gym.cli.spiking_evaluate import Body, Design, Turns, print_lives
 
 
 def command(
-    out: Annotated[Path, out_folder("The run's folder.")],
+    out: RunOut,
     task: Body = "grnm/Homeostasis-v0",
     architecture: Design = "exploit",
-    generations: Annotated[int, typer.Option(help="In all; a resume may raise it.")] = 120,
+    generations: Generations = 120,
     population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 16,
     agents: Annotated[int, typer.Option(help="Lives for each candidate.")] = 32,
     seed: Seed = 0,

@@ -9,6 +9,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
 
+import numpy as np
+
 from grnm_gym import __version__, checks
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.experiments import tune
@@ -112,10 +114,7 @@ def compare(
         raise ValueError("budget and parameters have no effect without a baseline to tune")
     parameters = tune.as_parameters(parameters)
 
-    seeds, comparison = run_seeds(seed, runs, "evaluate"), Comparison({}, {}, {}, against)
-    comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
-    comparison.settings.update(greedy_episodes=greedy_episodes, baselines=baselines)
-    comparison.settings["tasks"] = {runner.name: runner.describe() for runner in runners}
+    seeds = run_seeds(seed, runs, "evaluate")
     with Workers(workers, scheduler) as pool:
         fields = []
         for index, runner in enumerate(runners):  # every mistake shows before the long part
@@ -123,15 +122,28 @@ def compare(
             field = _Field(pool, runner, given, seed, budget, parameters, known.get(runner.name))
             field.check(baselines)
             fields.append(field)
-        for name, field in zip(names, fields, strict=True):
-            comparison.tasks[name] = field.runner.task
-            comparison.candidates[name], comparison.results[name] = {}, {}
-            for label in labels:
-                _log.info("%s: %s", name, label)
-                runner, candidate = field.entrant(label)
-                comparison.candidates[name][label] = candidate
-                result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
-                comparison.results[name][label] = result
+        entrants = ((label, *field.entrant(label)) for field in fields for label in labels)
+        comparison = run_entrants(pool, runners, entrants, against, seeds, greedy_episodes)
+    comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
+    comparison.settings.update(greedy_episodes=greedy_episodes, baselines=baselines)
+    comparison.settings["tasks"] = {runner.name: runner.describe() for runner in runners}
+    return comparison
+
+
+def run_entrants(
+    pool: Workers,
+    runners: Iterable[Runner],
+    entrants: Iterable[tuple[str, Runner, BaseModulator]],
+    against: str,
+    seeds: np.ndarray,
+    greedy_episodes: int = 0,
+) -> Comparison:
+    """Run each labelled modulator on the same seeds, in its own variant of one of the `runners`."""
+    comparison = Comparison({}, {}, {runner.name: runner.task for runner in runners}, against)
+    for label, runner, candidate in entrants:
+        comparison.candidates.setdefault(runner.name, {})[label] = candidate
+        result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
+        comparison.results.setdefault(runner.name, {})[label] = result
     return comparison
 
 
@@ -186,6 +198,7 @@ class _Field:
             )
 
     def entrant(self, label: str) -> tuple[Runner, BaseModulator]:
+        _log.info("%s: %s", self.runner.name, label)
         if isinstance(self.given.get(label), Later):
             self.given[label] = self.given[label].make()
         if label in self.given or label == "untuned":
@@ -280,6 +293,6 @@ def _already_tuned(tuned: Any, tasks: list[str], baselines: list[str]) -> dict[s
         tuned = dict(zip(tasks, listed, strict=True))
     for name, fixed in tuned.items():
         checks.one_of("task", name, tasks)
-        if not isinstance(fixed, Fixed):
+        if not getattr(fixed, "constant", False):
             raise TypeError(f"tuned must hold a Fixed for each task, not {fixed!r}")
     return dict(tuned)

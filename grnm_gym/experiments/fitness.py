@@ -105,7 +105,7 @@ class Fitness:
         return self.final_runs or self.runs * min(max(self.optimizer.generation // 3, fewest), most)
 
     def _winner_or_start(self, winner: Any) -> Any:
-        """The last round. It needs new seeds, since the others chose the winner's luck too."""
+        """The last round. It uses new seeds, since the winner was partly lucky on the old ones."""
         spent = self.optimizer.generation * self.optimizer.population * min(self.runs, 3)
         lives = max(int(np.clip(spent // 2, *_DUEL_LIVES)), self._final_runs())
         seeds = run_seeds(self.seed, lives, "select", start=self._final_runs())

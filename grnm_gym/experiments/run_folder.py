@@ -22,7 +22,7 @@ VERSION = 2
 # Stands for a setting that running changes, such as a list or a file that a function logs to.
 _UNSTEADY = "changed by the run"
 
-Record = dict[str, Any]
+LogRecord = dict[str, Any]
 
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class Checkpoint(msgspec.Struct, forbid_unknown_fields=True):
     settings: dict[str, Any]
     optimizer: dict[str, Any]
     champions: list[Any]
-    record: Record
+    record: LogRecord
     version: int = VERSION
 
 
@@ -48,13 +48,13 @@ def read_checkpoint(folder: files.PathLike) -> Checkpoint | None:
     return files.read_json(file, "checkpoint", parse) if file.exists() else None
 
 
-def read_log(path: files.PathLike) -> list[Record]:
+def read_log(path: files.PathLike) -> list[LogRecord]:
     """Return one record per generation, from a run folder or its log. The run may be going on."""
     file = Path(path) / LOG if Path(path).is_dir() else Path(path)
     lines, records = files.read_text(file).split("\n"), []
     for number, line in enumerate(lines, 1):
         try:
-            records.append(msgspec.json.decode(line, type=Record))
+            records.append(msgspec.json.decode(line, type=LogRecord))
         except (msgspec.DecodeError, RecursionError) as error:
             # What follows the last line end may still be being written, or a kill may have cut it.
             if line.strip() and number < len(lines):
@@ -74,6 +74,15 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def unless_held() -> Iterator[None]:
+    """Skip the write of a file that a reader holds. The next generation writes it anyway."""
+    try:
+        yield
+    except files.FileHeldError as error:
+        error.spare.unlink()
+
+
 def holds_other_files(folder: Path, names: Iterable[str]) -> bool:
     """Whether it holds more than its lock, and drafts of these files that a kill left behind."""
     return bool(set(folder.iterdir()) - {folder / _LOCK, *_drafts(folder, names)})
@@ -88,6 +97,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._unsaved: Checkpoint | None = None
 
     @classmethod
     @contextlib.contextmanager
@@ -102,7 +112,7 @@ class RunFolder:
                 draft.unlink()
             yield folder
 
-    def mend_log(self, generation: int, last: Record) -> list[Record]:
+    def mend_log(self, generation: int, last: LogRecord) -> list[LogRecord]:
         """Make the log end at the checkpoint's generation, wherever the run was cut."""
         earlier = read_log(self.path / LOG)[: generation - 1] if (self.path / LOG).exists() else []
         if len(earlier) < generation - 1:
@@ -112,10 +122,18 @@ class RunFolder:
         return records
 
     def save(self, checkpoint: Checkpoint) -> None:
-        """Write the checkpoint, then the log's new line, which the checkpoint can restore."""
-        files.write_document(self.path / CHECKPOINT, "checkpoint", VERSION, checkpoint, indent=-1)
+        """Write the checkpoint unless it is held, then the log's new line, which it can restore."""
+        self._unsaved = checkpoint
+        with unless_held():
+            self.catch_up()
         with (self.path / LOG).open("ab") as stream:
             stream.write(msgspec.json.encode(checkpoint.record) + b"\n")
+
+    def catch_up(self) -> None:
+        """Write the latest checkpoint, if it has not been written."""
+        if self._unsaved is not None:
+            files.write_document(self.path / CHECKPOINT, "checkpoint", VERSION, self._unsaved, -1)
+            self._unsaved = None
 
     def _refuse_to_overwrite(self, resume: bool) -> None:
         if (self.path / CHECKPOINT).exists():

@@ -19,14 +19,15 @@ from grnm_gym.experiments.run_folder import (
     CHECKPOINT,
     VERSION,
     Checkpoint,
-    Record,
+    LogRecord,
     RunFolder,
     SettingsChangedError,
     read_checkpoint,
     refuse_changes,
     steady_part,
+    unless_held,
 )
-from grnm_gym.files import PathLike, as_json, write_document
+from grnm_gym.files import FileHeldError, PathLike, as_json, write_document
 from grnm_gym.optimizers.base import Candidate, Optimizer, as_fitness
 
 _CHAMPIONS_KEPT = 16
@@ -64,7 +65,7 @@ class Outcome(Generic[Candidate]):
     """
 
     best: Candidate
-    log: list[Record] = field(repr=False)
+    log: list[LogRecord] = field(repr=False)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -111,6 +112,8 @@ def search(
 
     Raises:
         Interrupted: On Ctrl-C, after at least one generation.
+        PermissionError: If another program still holds `best.json` or the checkpoint at the end,
+            as it can on Windows. The message names a file beside it that has the new content.
     """
     checks.whole("generations", generations)
     if checks.flag("resume", resume) and out is None:
@@ -148,7 +151,7 @@ class _Run(Generic[Candidate]):
             {**optimizer.settings(), **(settings() if callable(settings) else settings or {})}
         )
         self.settings = self.read_settings() if folder else {}
-        self.log: list[Record] = []
+        self.log: list[LogRecord] = []
         self.champions: list[Candidate] = []  # newest first
         self.warned = self.advanced = False
 
@@ -204,41 +207,52 @@ class _Run(Generic[Candidate]):
         self.log.append(record)
         if self.folder is not None:
             if not self.advanced:
-                self.settings, self.advanced = (
-                    steady_part(self.settings, self.read_settings()),
-                    True,
-                )
+                self.settings = steady_part(self.settings, self.read_settings())
+                self.advanced = True
             champions = [optimizer.encode(each) for each in self.champions]
             self.folder.save(Checkpoint(self.settings, optimizer.state(), champions, record))
-            self._published(self._leader())
+            with unless_held():
+                self._save_best(self.folder, self._published(self._leader()))
 
     def finish(self, select: Callable[..., ArrayLike] | None, confirm: Any) -> Outcome[Any]:
         finalists = self._distinct([*self.optimizer.finalists(), *self.champions])
         place = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
         winner = finalists[place] if confirm is None else confirm(finalists[place])
-        return Outcome(self._published(winner), self.log)
+        self._close(best := self._published(winner))
+        return Outcome(best, self.log)
 
     def interrupted(self) -> Interrupted:
         best = self._published(self._leader())
         where = "this exception's `best`" if self.folder is None else self.folder.path / BEST
         message = f"stopped after generation {self.log[-1].get('generation')}"
+        try:
+            self._close(best)
+        except FileHeldError as error:
+            return Interrupted(f"{message}; {error}", best)
         return Interrupted(f"{message}; the best so far is in {where}", best)
 
     def _leader(self) -> Candidate:
-        """Not the champion of a search around a mean: that is only its luckiest sample."""
+        """The best guess so far. A search around a mean trusts the mean over its best sample."""
         return [*self.optimizer.finalists(), *self.champions][0]
 
     def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
         return list({repr(self.optimizer.encode(each)): each for each in candidates}.values())
 
     def _published(self, candidate: Candidate) -> Any:
-        """What the caller gets for a candidate. It also becomes the folder's best."""
+        """What the caller gets for a candidate."""
+        return candidate if self.publish is None else self.publish(candidate)
+
+    def _save_best(self, folder: RunFolder, best: Any) -> None:
         if self.publish is not None:
-            published = self.publish(candidate)
-            if self.folder is not None:
-                published.save(self.folder.path / BEST)
-            return published
+            best.save(folder.path / BEST)
+        else:
+            body = {"candidate": self.optimizer.encode(best)}
+            write_document(folder.path / BEST, "candidate", 1, body)
+
+    def _close(self, best: Any) -> None:
+        """The last writes, which nothing later makes up for. Each is tried if the other fails."""
         if self.folder is not None:
-            body = {"candidate": self.optimizer.encode(candidate)}
-            write_document(self.folder.path / BEST, "candidate", 1, body)
-        return candidate
+            try:
+                self.folder.catch_up()
+            finally:
+                self._save_best(self.folder, best)

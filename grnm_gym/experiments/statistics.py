@@ -4,8 +4,8 @@ Two arrays of scores are paired: they come from the same seeds, in the same orde
 life's score of -inf stays in, so a mean may be -inf.
 
 To first order, each statistic errs by the mean of one number per life, that life's influence.
-Its interval is Student's for that mean. A bootstrap cannot reach past the scores it was given,
-and is far too narrow for few lives.
+Its interval is Student's for that mean. We do not bootstrap, because a bootstrap cannot reach
+past the scores it was given, and so is far too narrow for few lives.
 """
 
 from __future__ import annotations

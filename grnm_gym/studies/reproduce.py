@@ -70,13 +70,13 @@ class Study:
 
         NumPy arrays come back as lists, and numbers that are not finite as None.
         """
-        file = self.path(name).with_suffix(".json")
-        if not file.exists():
+
+        def take() -> _Step:
             _log.info("%s", name)
-            files.write_document(
-                file, "step", _VERSION, {"result": files.as_json(compute())}, indent=-1
-            )
-        return files.read_document(file, "step", _VERSION, _Step).result
+            return _Step(files.as_json(compute()))
+
+        file = self.path(name).with_suffix(".json")
+        return files.read_or_make(file, "step", _VERSION, _Step, take).result
 
 
 def reproduce(

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from grnm_gym import CMAES, GRNEAT, Genome, Modulator
-from grnm_gym.experiments.run_folder import read_log
+from grnm_gym.experiments.run_folder import read_checkpoint, read_log
 from grnm_gym.experiments.search import Interrupted, Verdict, search
 
 SAMPLES = Path(__file__).parents[1] / "samples"
@@ -73,6 +73,44 @@ def test_a_resume_mends_a_log_cut_in_its_last_line_and_clears_drafts(tmp_path, k
     (tmp_path / "log.jsonl").write_text(first + last[:kept])
     (tmp_path / ".checkpoint.json.0123abcd.tmp").write_text("{")
     assert_resumes_as_unbroken(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["best.json", "checkpoint.json"])
+@pytest.mark.parametrize("released_after", [3, 4])
+def test_a_held_file_is_skipped_until_it_is_free(tmp_path, hold, name, released_after):
+    def reader(record):
+        seen.append((tmp_path / name).read_bytes())
+        hold(name, refusals=10**9 * (record["generation"] < released_after))
+
+    seen = []
+    run(tmp_path / "whole")
+    whole, tmp_path = contents(tmp_path / "whole"), tmp_path / "held"
+    run(tmp_path, progress=reader)
+    assert len(set(seen[:released_after])) == 1
+    assert contents(tmp_path).keys() == whole.keys()
+    assert contents(tmp_path)["best.json"] == whole["best.json"]
+    assert read_checkpoint(tmp_path).record["generation"] == 4
+
+
+@pytest.mark.parametrize("name", ["best.json", "checkpoint.json"])
+def test_a_file_held_to_the_end_gets_an_error_that_loses_nothing(tmp_path, hold, name):
+    with pytest.raises(PermissionError, match=f"{name} cannot be replaced") as caught:
+        run(tmp_path, progress=lambda _: hold(name))
+    hold(name, refusals=0)
+    best = caught.value.spare if name == "best.json" else tmp_path / "best.json"
+    assert GRNEAT(1, 2, 6).decode(json.loads(best.read_text())["candidate"]) == run().best
+    caught.value.spare.unlink()
+    assert_resumes_as_unbroken(tmp_path)
+
+
+def test_ctrl_c_while_the_best_is_held_still_hands_it_over(tmp_path, hold):
+    def interrupt(record):
+        hold("best.json")
+        raise KeyboardInterrupt
+
+    with pytest.raises(Interrupted, match=r"its new content is in .*best-\w+\.json") as caught:
+        run(tmp_path, progress=interrupt)
+    assert caught.value.best == run(generations=1).best
 
 
 def test_ctrl_c_keeps_the_best(tmp_path):

@@ -7,8 +7,8 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym.grn.loading import resolve
-from grnm_gym.studies import paper_2015 as neuromodulation
-from grnm_gym.studies.paper_2015 import claims, experiments, published
+from grnm_gym.studies import paper_2015
+from grnm_gym.studies.paper_2015 import claims, experiments, published, report
 
 TINY = experiments.Size(4, generations=2, runs=1, random_networks=3, budget=30, test_runs=4)
 SAMPLE = Path(__file__).parents[1] / "samples" / "study"
@@ -17,18 +17,18 @@ SAMPLE = Path(__file__).parents[1] / "samples" / "study"
 @pytest.fixture
 def small(monkeypatch):
     """The whole study, on mazes alone so that little has to be compiled."""
-    monkeypatch.setitem(neuromodulation.MODES, "quick", TINY)
+    monkeypatch.setitem(paper_2015.MODES, "quick", TINY)
     for problems in published.SUITES.values():
         for name, problem in problems.items():
             monkeypatch.setitem(problems, name, problem._replace(env="grnm/CostMaze-v0"))
     # Tracing sixty lives in Python would take most of the time.
-    trace, traces = neuromodulation.account.trace_life, []
+    trace, traces = report.trace_life, []
 
     def first_trace(*arguments):
         traces[:] = traces or [trace(*arguments)]
         return traces[0]
 
-    monkeypatch.setattr(neuromodulation.account, "trace_life", first_trace)
+    monkeypatch.setattr(report, "trace_life", first_trace)
 
 
 def test_an_interrupted_study_resumes_to_the_same_findings(small, tmp_path, monkeypatch):
@@ -42,7 +42,7 @@ def test_an_interrupted_study_resumes_to_the_same_findings(small, tmp_path, monk
     alone = grnm.evaluate("grnm/CostMaze-v0", grnm.Fixed(1, 0.928571, 0.928571, 0.01), runs=4)
     assert table_2["scores"] == list(alone.scores)
 
-    monkeypatch.setattr(neuromodulation.account, "write", lambda *_: whole.report)
+    monkeypatch.setattr(report, "write", lambda *_: whole.report)
     judge, calls = experiments.Fitness.__call__, []
 
     def judge_until_stopped(*arguments):
@@ -68,9 +68,7 @@ def test_an_interrupted_study_resumes_to_the_same_findings(small, tmp_path, monk
 
 def test_a_saved_studys_steps_are_taken_up(small, tmp_path, monkeypatch):
     shutil.copytree(SAMPLE, tmp_path / "study")
-    monkeypatch.setattr(
-        neuromodulation.account, "write", lambda *_: neuromodulation.account.Report("")
-    )
+    monkeypatch.setattr(report, "write", lambda *_: report.Report(""))
     found = grnm.reproduce("2015", tmp_path / "study", resume=True, workers=1)
     rows = found.figures["as run"]["entries"]
     tuned = next(row for row in rows if (row["task"], row["entry"]) == ("Maze", "tuned"))

@@ -27,7 +27,7 @@ from grnm_gym.files import PathLike, read_document, write_document
 
 SHIPPED = Path(__file__).parents[2] / "pretrained" / "spiking"
 
-_KIND, _VERSION = "spiking-design", 1
+FORMAT, VERSION = "spiking-design", 1
 _BROOD = np.dtype(FIELDS, align=True)
 _NAMED_DESIGNS = ("driven",)  # evolved under the shipped modulator "reuptake"
 _SMALLEST_THRESHOLD = 1e-3
@@ -123,12 +123,12 @@ class SpikingDesign:
 
     def save(self, path: PathLike) -> None:
         """Write it as JSON."""
-        write_document(path, _KIND, _VERSION, self)
+        write_document(path, FORMAT, VERSION, self)
 
     @classmethod
     def load(cls, path: PathLike) -> SpikingDesign:
         """Read what `save` wrote."""
-        return read_document(path, _KIND, _VERSION, cls)
+        return read_document(path, FORMAT, VERSION, cls)
 
 
 DesignLike = SpikingDesign | Architecture | PathLike

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from grnm_gym.studies.paper_2007 import claims
-from grnm_gym.studies.paper_2007 import report as account
+from grnm_gym.studies.paper_2007 import claims, report
 from grnm_gym.studies.paper_2007.experiments import Size, run_all
 from grnm_gym.studies.reproduce import Findings, Study
 
@@ -20,4 +19,4 @@ def reproduce(study: Study) -> Findings:
     """Measure every optimiser run's network, and judge the paper's claims."""
     results = run_all(study)
     verdicts = claims.verdicts(results)
-    return Findings(verdicts, account.write(study, results, verdicts), results.steps)
+    return Findings(verdicts, report.write(study, results, verdicts), results.steps)

@@ -24,7 +24,7 @@ Claim = tuple[str, str, str, Estimate]
 
 
 def across_runs(values: Any) -> Estimate:
-    """The mean and Student's interval, since a few runs are too few to resample. Two get none."""
+    """The mean over runs with Student's interval. Fewer than three runs get no interval."""
     runs, mean = len(values), float(np.mean(values))
     if runs < 3:
         return Estimate(mean, math.nan, math.nan)

@@ -10,12 +10,13 @@ from grnm_gym.agents.spiking.architecture import PRESETS, READOUTS
 from grnm_gym.envs.homeostasis import EFFECTS, PER_RESOURCE, amount_of
 from grnm_gym.experiments import statistics
 from grnm_gym.reports.page import Report
-from grnm_gym.reports.plots.spiking import plot_curves, plot_runs, plot_spikes
+from grnm_gym.reports.plots.spiking import plot_spikes
 from grnm_gym.reports.plots.style import COLOURS, Picture
 from grnm_gym.reports.tables import Table
 from grnm_gym.studies.paper_2007 import experiments
 from grnm_gym.studies.paper_2007.claims import across_runs, graft_effect, spelt
 from grnm_gym.studies.paper_2007.experiments import MODULATED, Results
+from grnm_gym.studies.paper_2007.plots import plot_curves, plot_runs
 from grnm_gym.studies.paper_2007.published import FREQUENCIES, GAINS, PLAIN, SINGLE
 from grnm_gym.studies.paper_2007.runs import TASKS, WIRINGS, Cell
 from grnm_gym.studies.reproduce import Study

@@ -18,7 +18,7 @@ from grnm_gym.experiments.evolve_spiking import (
 )
 from grnm_gym.experiments.fitness import Fitness
 from grnm_gym.experiments.search_space import genome_space
-from grnm_gym.files import PathLike, read_document, write_document
+from grnm_gym.files import PathLike, read_document, read_or_make, write_document
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output
@@ -33,6 +33,7 @@ OUTPUTS = (Output("reuptake", 0.001, 1.0, "log"),)
 MIXTURE = ((0.99, None), (0.99, 500), (0.9, 300))
 RUNS = 2
 
+_FORMAT = "spiking-contests", 1
 _AGENTS = 16  # in each habitat, for each candidate
 
 _log = logging.getLogger(__name__)
@@ -105,22 +106,26 @@ def hold_contests(
 ) -> list[Contest]:
     """Hold each preset's contests. Each is kept in `folder`, where a second call finds it."""
 
-    def hold(job: tuple[int, str]) -> Contest:
-        run, preset = job
-        path = Path(folder) / f"contest-{preset}-seed{seed}-run{run}.json"
-        if not path.exists():
-            save_contests([hold_contest(preset, zlib.crc32(path.stem.encode()), **budget)], path)
-            _log.info("Evolved %s", path.stem)
-        return load_contests(path)[0]
+    def hold(preset: str, name: str) -> _ContestsFile:
+        _log.info("Evolving %s", name)
+        return _ContestsFile([hold_contest(preset, zlib.crc32(name.encode()), **budget)])
 
-    return pool.map(hold, [(run, name) for run in range(runs) for name in PRESETS], compiled=True)
+    def contest_of(job: tuple[int, str]) -> Contest:
+        run, preset = job
+        path = Path(folder, f"contest-{preset}-seed{seed}-run{run}.json")
+        return read_or_make(
+            path, *_FORMAT, _ContestsFile, lambda: hold(preset, path.stem)
+        ).contests[0]
+
+    jobs = [(run, preset) for run in range(runs) for preset in PRESETS]
+    return pool.map(contest_of, jobs, compiled=True)
 
 
 def load_contests(path: PathLike = SHIPPED_CONTESTS) -> list[Contest]:
     """What the contests found."""
-    return read_document(path, "spiking-contests", 1, _ContestsFile).contests
+    return read_document(path, *_FORMAT, _ContestsFile).contests
 
 
 def save_contests(contests: list[Contest], path: PathLike) -> None:
     """Write what `load_contests` reads."""
-    write_document(path, "spiking-contests", 1, _ContestsFile(contests), indent=-1)
+    write_document(path, *_FORMAT, _ContestsFile(contests), indent=-1)

@@ -15,9 +15,9 @@ from typing import Any, NamedTuple
 from msgspec.structs import replace
 
 from grnm_gym.agents.spiking.architecture import PRESETS, Architecture
-from grnm_gym.agents.spiking.design import SHIPPED, SpikingDesign
+from grnm_gym.agents.spiking.design import FORMAT, SHIPPED, VERSION, SpikingDesign
 from grnm_gym.experiments.evolve_spiking import evolve_spiking
-from grnm_gym.files import PathLike, read_document, write_document
+from grnm_gym.files import PathLike, read_document, read_or_make, write_document
 from grnm_gym.lives.workers import Workers
 
 TASKS = {"discrete": "grnm/Homeostasis-v0", "continuous": "grnm/HomeostasisContinuous-v0"}
@@ -82,19 +82,20 @@ def evolve_runs(
 ) -> Runs:
     """Make every run of the plan. Each is kept in `folder`, where a second call finds it."""
 
-    def evolve(job: tuple[int, Cell]) -> SpikingDesign:
+    def evolve(cell: Cell, name: str) -> SpikingDesign:
+        _log.info("Evolving %s", name)
+        settings: dict[str, Any] = {"agents": _AGENTS, "workers": 1, **budget}
+        settings["seed"] = zlib.crc32(name.encode())
+        return evolve_spiking(TASKS[cell.actions], cell.architecture, **settings).best
+
+    def design_of(job: tuple[int, Cell]) -> SpikingDesign:
         run, cell = job
-        path = Path(folder) / f"{cell.name}-seed{seed}-run{run}.json"
-        if not path.exists():
-            settings: dict[str, Any] = {"agents": _AGENTS, "workers": 1, **budget}
-            settings["seed"] = zlib.crc32(path.stem.encode())
-            evolve_spiking(TASKS[cell.actions], cell.architecture, **settings).best.save(path)
-            _log.info("Evolved %s", path.stem)
-        return SpikingDesign.load(path)
+        path = Path(folder, f"{cell.name}-seed{seed}-run{run}.json")
+        return read_or_make(path, FORMAT, VERSION, SpikingDesign, lambda: evolve(cell, path.stem))
 
     jobs = [(run, cell) for run in range(max(plan.values())) for cell in plan if run < plan[cell]]
     with warnings.catch_warnings():
         # Some readouts never leave the plateau of zero gain. The study reports that.
         warnings.filterwarnings("ignore", "every candidate in generation")
-        found = dict(zip(jobs, pool.map(evolve, jobs, compiled=True), strict=True))
+        found = dict(zip(jobs, pool.map(design_of, jobs, compiled=True), strict=True))
     return {cell: [found[run, cell] for run in range(count)] for cell, count in plan.items()}

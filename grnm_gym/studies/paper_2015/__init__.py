@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from grnm_gym.studies.paper_2015 import claims
-from grnm_gym.studies.paper_2015 import report as account
+from grnm_gym.studies.paper_2015 import claims, report
 from grnm_gym.studies.paper_2015.experiments import Size, run_suite
 from grnm_gym.studies.paper_2015.published import SUITES
 from grnm_gym.studies.reproduce import Findings, Study
@@ -21,4 +20,4 @@ def reproduce(study: Study) -> Findings:
     comparisons = {name: suite.comparison for name, suite in suites.items()}
     verdicts = claims.verdicts(comparisons)
     figures = {name: comparison.to_dict() for name, comparison in comparisons.items()}
-    return Findings(verdicts, account.write(study, suites, verdicts), figures)
+    return Findings(verdicts, report.write(study, suites, verdicts), figures)

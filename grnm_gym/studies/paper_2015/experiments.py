@@ -8,9 +8,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from grnm_gym.experiments import tune
-from grnm_gym.experiments.compare import best_random_network
+from grnm_gym.experiments.compare import best_random_network, run_entrants
 from grnm_gym.experiments.comparison_results import Comparison
-from grnm_gym.experiments.evaluate import run_lives
 from grnm_gym.experiments.fitness import Fitness
 from grnm_gym.experiments.search_space import genome_space
 from grnm_gym.grn.baselines import Fixed
@@ -76,7 +75,7 @@ def run_suite(study: Study, suite: str, problems: dict[str, paper.Problem]) -> S
         return Fixed(**study.step(f"{suite}, {name}", compute))
 
     size, seeds = study.size, run_seeds(study.seed, study.size.test_runs, "evaluate")
-    comparison = Comparison({}, {}, {}, against=paper.TUNED)
+    entrants = []
     for name, runner in runners.items():
         free = Runner(tasks[name])
         shape = (PAPER_SIGNALS, PAPER_OUTPUTS, study.seed, size.random_networks)
@@ -96,12 +95,11 @@ def run_suite(study: Study, suite: str, problems: dict[str, paper.Problem]) -> S
                 f"tuning with epsilon on {name}", tune.best_fixed, free, budget=size.budget
             ),
         }
-        comparison.tasks[name], comparison.candidates[name] = runner.task, entries
-        comparison.results[name] = {
-            label: run_lives(study.pool, free if isinstance(each, Fixed) else runner, each, seeds)
-            for label, each in entries.items()
-        }
-    return Suite(comparison, runners)
+        # Fixed parameters bring their own ε, and networks take the problem's.
+        entrants += [
+            (label, free if each.constant else runner, each) for label, each in entries.items()
+        ]
+    return Suite(run_entrants(study.pool, runners.values(), entrants, paper.TUNED, seeds), runners)
 
 
 def _evolve(study: Study, step: str, runners: list[Runner]) -> Modulator:

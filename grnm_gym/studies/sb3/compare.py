@@ -13,8 +13,7 @@ import numpy as np
 
 from grnm_gym import checks, files
 from grnm_gym.experiments import statistics
-from grnm_gym.grn.loading import load
-from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.lives.workers import Workers
 from grnm_gym.reports.tables import Table
 from grnm_gym.wrappers.sb3 import NeuromodulationCallback
@@ -29,7 +28,7 @@ METHODS = ("constant", "linear decay", "best multiplier", "modulator")
 _log = logging.getLogger(__name__)
 
 
-class Trial(NamedTuple):
+class Training(NamedTuple):
     """One run. `method` is "constant", "decay" or "modulated"."""
 
     algorithm: str
@@ -39,16 +38,16 @@ class Trial(NamedTuple):
     seed: int
 
 
-class _TrialFile(msgspec.Struct):
+class _CurveFile(msgspec.Struct):
     curve: list[float]
 
 
-# One score per seed, by a `Trial`'s other fields.
+# One score per seed, by a `Training`'s other fields.
 Scores = dict[tuple[str, str, str, float], np.ndarray]
 
 
 def run_trials(
-    modulator: Modulator | files.PathLike,
+    modulator: ModulatorLike,
     out: files.PathLike,
     seeds: Sequence[int] = range(10),
     workers: int | None = None,
@@ -58,23 +57,29 @@ def run_trials(
         checks.whole("seed", seed, 0, 2**28)
     if len(seeds) < 2 or len(set(seeds)) < len(seeds):
         raise ValueError("give at least two seeds, each once")
-    network = modulator if isinstance(modulator, Modulator) else load(modulator)
+    network = resolve(modulator)
     NeuromodulationCallback(network)  # fails now, not after the baselines
-    genes = msgspec.json.encode(
-        [network.genome or network.weights, network.signals, network.outputs]
+    # A hash of this names the modulator's files. Changing it would orphan those already saved.
+    genome = getattr(network, "genome", None)
+    form = (
+        [genome, network.signals, network.outputs] if genome else network.to_dict(provenance=False)
     )
-    labels = {"modulated": f"modulated-{hashlib.sha256(genes).hexdigest()[:12]}"}
+    labels = {
+        "modulated": f"modulated-{hashlib.sha256(msgspec.json.encode(form)).hexdigest()[:12]}"
+    }
 
-    def score(trial: Trial) -> float:
-        algorithm, env_id, method, start, seed = trial
+    def score(training: Training) -> float:
+        algorithm, env_id, method, start, seed = training
         path = Path(out, f"{algorithm}_{env_id}_{labels.get(method, method)}_{start:g}_{seed}.json")
-        if not path.exists():
+
+        def train() -> _CurveFile:
             callback = NeuromodulationCallback(network) if method == "modulated" else None
-            curve = trials.learning_curve(
-                algorithm, env_id, start, seed, method == "decay", callback
+            decay = method == "decay"
+            return _CurveFile(
+                trials.learning_curve(algorithm, env_id, start, seed, decay, callback)
             )
-            files.write_document(path, "sb3-trial", 1, _TrialFile(curve))
-        return float(np.mean(files.read_document(path, "sb3-trial", 1, _TrialFile).curve))
+
+        return float(np.mean(files.read_or_make(path, "sb3-trial", 1, _CurveFile, train).curve))
 
     ways = [("constant", rate) for rate in RATES]
     ways += [(method, start) for method in ("decay", "modulated") for start in STARTS]
@@ -83,7 +88,7 @@ def run_trials(
     with Workers(workers) as pool:
         for seed in seeds:
             _log.info("seed %d: %d runs", seed, len(keys))
-            rows.append(pool.map(score, [Trial(*key, seed) for key in keys]))
+            rows.append(pool.map(score, [Training(*key, seed) for key in keys]))
     return dict(zip(keys, np.transpose(rows), strict=True))
 
 
