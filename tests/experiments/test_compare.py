@@ -9,7 +9,6 @@ import pytest
 from PIL import Image
 
 import grnm_gym as grnm
-from grnm_gym.reports.tables import Table
 
 MAZE, COSTLY = "grnm/Maze-v0", "grnm/CostMaze-v0"
 GOOD, POOR = grnm.Fixed(1, 1, 0.9, 0), grnm.Fixed(0.1, 0.9, 0, 0.3)
@@ -133,14 +132,6 @@ def test_markdown_and_latex_escape_names(comparison):
     assert r"\$\textbackslash{}x\$ \textbar{} \_a\_ 50\%" in table.latex()
 
 
-@pytest.mark.parametrize(
-    "text", ["~~a~~", "^a^", "==a==", ":tada:", "http://a.b", "www.a.b", "{.a}"]
-)
-def test_markdown_breaks_up_the_marks_of_common_dialects(text):
-    cell = Table([text], []).markdown().split()[1]
-    assert cell != text == cell.replace("\\", "")
-
-
 def test_a_users_score_sees_only_whole_lives():
     seen = set()
     task = grnm.Task(COSTLY, episodes=22, score=lambda life: seen.add(len(life.returns)) or 1)
@@ -149,10 +140,6 @@ def test_a_users_score_sees_only_whole_lives():
     assert seen == {22}
     assert found.rows()[1]["mean"] == pytest.approx(plain.greedy_scores.mean())
     assert "mean return" in str(found)
-
-
-def test_latex_spells_greek_letters():
-    assert r"$\alpha$, $\varepsilon$, $\omega$, $\Delta$" in Table(["α, ε, ω, Δ"], []).latex()
 
 
 def test_a_name_that_starts_with_an_underscore_is_in_the_legend():

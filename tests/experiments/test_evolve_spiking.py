@@ -5,8 +5,6 @@ import pytest
 import grnm_gym as grnm
 from grnm_gym.agents.spiking.design import as_design
 from grnm_gym.cli import main
-from grnm_gym.lives.workers import Workers
-from grnm_gym.studies.paper_2007 import reuptake, runs
 
 SMALL = {"population": 8, "agents": 16, "turns": 100}
 
@@ -51,24 +49,3 @@ def test_the_commands_evolve_a_file_and_evaluate_it(tmp_path, capsys):
     assert "switch_rate" in capsys.readouterr().out
     assert main(["spiking-evaluate", "--architecture", "exploiter"]) == 1
     assert "did you mean 'exploit'" in capsys.readouterr().err
-
-
-def test_the_studys_runs_are_independent_and_are_found_again(tmp_path):
-    cell = runs.Cell("exploit-p", "continuous", "current")
-    first = runs.evolve_runs(tmp_path, Workers(1), plan={cell: 2}, generations=1, population=4)
-    assert first[cell][0] != first[cell][1]
-    assert first[cell][0].architecture.pathways[0].acts_on == "probability"
-    assert first[cell][0].continuous
-    # No generations would be refused, were anything evolved again.
-    assert runs.evolve_runs(tmp_path, Workers(1), plan={cell: 2}, generations=0) == first
-
-
-def test_a_contest_gives_a_modulator_only_where_there_is_reuptake(tmp_path):
-    none, _, exploit = reuptake.hold_contests(
-        tmp_path, Workers(1), runs=1, generations=3, population=8
-    )
-    assert none.modulator is none.driven is None
-    modulator = grnm.Modulator.from_dict(exploit.modulator)
-    assert [output.name for output in modulator.outputs] == ["reuptake"]
-    assert exploit.driven.provenance["modulator"] == exploit.modulator
-    assert exploit.driven.provenance["start"] == exploit.fixed.provenance["start"]

@@ -17,7 +17,7 @@ import grnm_gym as grnm
 from grnm_gym import checks
 from grnm_gym.grn.signals import SIGNALS
 
-SAMPLE = Path(__file__).parents[1] / "samples" / "agent.json"
+SAMPLE = Path(__file__).parents[2] / "samples" / "agent.json"
 PAIR = spaces.Tuple([spaces.Discrete(3), spaces.Discrete(4, start=-1)])
 SPACES = {
     "Discrete": (spaces.Discrete(7, start=3), {}),
