@@ -44,7 +44,8 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
         max_episode_steps: int | None = None,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
     ) -> None:
-        if not (isinstance(env, gym.Env) and getattr(env, "follows_dynamics", False)):
+        bare = isinstance(env, gym.Env) and getattr(env, "follows_dynamics", False)
+        if not bare:
             raise TypeError(
                 f"{env} is not a bare CompiledEnv, and compiled code would skip a wrapper or an "
                 'overridden step or reset; use env.unwrapped, or vectorization_mode="sync"'
