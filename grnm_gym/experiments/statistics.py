@@ -4,40 +4,25 @@ Two arrays of scores are paired: they come from the same seeds, in the same orde
 life's score of -inf stays in, so a mean may be -inf.
 
 To first order, each statistic errs by the mean of one number per life, that life's influence.
-Its interval is Student's for that mean. A bootstrap cannot reach past the scores it was given,
-and is far too narrow for few lives.
+Its interval is Student's for that mean. We do not bootstrap, because a bootstrap cannot reach
+past the scores it was given, and so is far too narrow for few lives.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 from grnm_gym import checks
+from grnm_gym.reports.summaries import Estimate
 
 CONFIDENCE = 0.95
 # Fewer lives than this may all tie, or diverge on one side alone, by chance.
 _BEYOND_CHANCE = 4
-
-
-class Estimate(NamedTuple):
-    """A value and its 95% interval. NaN stands for what the scores cannot tell."""
-
-    value: float
-    low: float
-    high: float
-
-    def __format__(self, spec: str) -> str:
-        value, low, high = (format(each, spec or ".4g") for each in self)
-        return value if math.isnan(self.low) else f"{value} [{low}, {high}]"
-
-    def __str__(self) -> str:
-        return format(self)
 
 
 def mean(scores: ArrayLike) -> Estimate:
