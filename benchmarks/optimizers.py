@@ -2,14 +2,14 @@
 
     python -m benchmarks.optimizers grnm/CostMaze-v0 --lives 12000 --seeds 6
 
-A winner is scored on 500 lives that no search saw. With `--keep FILE`, finished searches are
+A winner is scored on 500 lives that no search saw. With `--keep FOLDER`, finished searches are
 kept there, and a repeated command skips them.
 """
 
 from __future__ import annotations
 
 import argparse
-import json
+import re
 import time
 from collections.abc import Callable
 from pathlib import Path
@@ -19,17 +19,17 @@ from typing import Any
 import numpy as np
 
 import grnm_gym as grnm
-from grnm_gym.experiments.evolve import blank_receptors
-from grnm_gym.experiments.judge import Judge
-from grnm_gym.experiments.runner import Runner
-from grnm_gym.experiments.workers import Workers
+from grnm_gym.experiments.fitness import Fitness
+from grnm_gym.files import read_or_make
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, RECEPTOR_OUTPUTS
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS
-from grnm_gym.grneat import operators
-from grnm_gym.grneat.base import Optimizer, best_first
-from grnm_gym.grneat.cmaes import GenomeCMAES
-from grnm_gym.grneat.genes import GenomeOptimizer, rebuild
-from grnm_gym.grneat.presets import PRESETS, make_optimizer
+from grnm_gym.lives.runner import Runner
+from grnm_gym.lives.workers import Workers
+from grnm_gym.optimizers.base import Optimizer, best_first
+from grnm_gym.optimizers.grneat import operators
+from grnm_gym.optimizers.grneat.genes import GenomeCMAES, GenomeOptimizer, rebuild
+from grnm_gym.optimizers.grneat.optimizer import PRESETS
+from grnm_gym.optimizers.weights import blank_network, weight_search
 
 INPUTS, OUTPUTS = len(SCALE_FREE_SIGNALS), len(DEFAULT_OUTPUTS) + 1
 POPULATION, RUNS, REGULATORS = 100, 9, 3
@@ -84,31 +84,27 @@ def linear(vector: np.ndarray) -> grnm.LinearMap:
     return grnm.LinearMap(vector.reshape(-1, INPUTS))
 
 
-BLANK, RECEPTORS = blank_receptors(SCALE_FREE_SIGNALS, RECEPTOR_OUTPUTS)
+BLANK = blank_network(SCALE_FREE_SIGNALS, RECEPTOR_OUTPUTS)
 
 
-def receptor_network(genome: grnm.Genome) -> grnm.Modulator:
-    return grnm.Modulator(genome, RECEPTORS, RECEPTOR_OUTPUTS)
+def weighted(vector: np.ndarray) -> grnm.Modulator:
+    return BLANK.with_matrix(vector.reshape(BLANK.matrix.shape))
 
 
-def gains(seed: int) -> Optimizer:
-    return make_optimizer("gains", len(RECEPTORS), OUTPUTS, POPULATION, seed, BLANK)
-
-
-def grneat(choice: Any) -> Callable[[int], Optimizer]:
-    return lambda seed: make_optimizer(choice, INPUTS, OUTPUTS, POPULATION, seed)
+def grneat(**settings: Any) -> Callable[[int], Optimizer]:
+    return lambda seed: grnm.GRNEAT(INPUTS, OUTPUTS, POPULATION, seed, **settings)
 
 
 CONTENDERS: dict[str, tuple[Callable[[int], Optimizer], Callable]] = {
-    "default": (grneat("default"), network),
-    "paper": (grneat("paper"), network),
+    "default": (grneat(**PRESETS["default"]), network),
+    "paper": (grneat(), network),
     "linear": (lambda seed: grnm.CMAES(np.zeros(INPUTS * (OUTPUTS - 1)), 1, 30, seed), linear),
     "plain-ga": (PlainGA, network),
     "random": (RandomSearch, network),
-    "gains": (gains, receptor_network),
-    "then-cma-es": (grneat("default"), network),
-    "not-lively": (grneat(PRESETS["default"] | {"lively": False}), network),
-    "no-small-steps": (grneat(PRESETS["default"] | {"small_steps": 0}), network),
+    "gains": (lambda seed: weight_search(BLANK, POPULATION, seed), weighted),
+    "then-cma-es": (grneat(**PRESETS["default"]), network),
+    "not-lively": (grneat(**PRESETS["default"] | {"lively": False}), network),
+    "no-small-steps": (grneat(**PRESETS["default"] | {"small_steps": 0}), network),
 }
 
 
@@ -122,7 +118,7 @@ def winner_within(lives: int, name: str, runner: Runner, seed: int) -> Any:
 
 def spend(lives: int, optimizer: Optimizer, express: Callable, runner: Runner) -> Any:
     """Search until the lives are spent, and then choose among the finalists as `evolve` does."""
-    judge = Judge(optimizer, express, [runner], Workers(1), RUNS, optimizer.seed)
+    judge = Fitness(optimizer, express, [runner], Workers(1), RUNS, optimizer.seed)
     champions: list[Any] = []
     while lives > 0:
         verdict = judge(optimizer.ask(), optimizer.generation)
@@ -144,20 +140,22 @@ def main() -> None:
     options = parser.parse_args()
     runner = Runner(options.task)
     runner.prepare(grnm.Fixed())
-    kept = json.loads(options.keep.read_text()) if options.keep and options.keep.exists() else {}
+
+    def measure(name: str, seed: int) -> dict[str, float]:
+        began = time.process_time()
+        winner = winner_within(options.lives, name, runner, seed)
+        seconds = time.process_time() - began
+        score = grnm.evaluate(options.task, winner, runs=500, workers=1).mean
+        return {"score": score, "seconds": seconds}
+
+    def kept(name: str, seed: int) -> dict[str, float]:
+        stem = re.sub(r"\W+", "-", f"{options.task} {options.lives} {name} {seed}")
+        path = options.keep / f"{stem}.json"
+        return read_or_make(path, "benchmark", 1, dict, lambda: measure(name, seed))
+
     for name in options.only:
-        rows = []
-        for seed in range(options.seeds):
-            key = f"{options.task} {options.lives} {name} {seed}"
-            if key not in kept:
-                began = time.process_time()
-                winner = winner_within(options.lives, name, runner, seed)
-                seconds = time.process_time() - began
-                kept[key] = grnm.evaluate(options.task, winner, runs=500, workers=1).mean, seconds
-                if options.keep:
-                    options.keep.write_text(json.dumps(kept))
-            rows.append(kept[key])
-        scores, seconds = np.array(rows).T
+        rows = [(kept if options.keep else measure)(name, seed) for seed in range(options.seeds)]
+        scores, seconds = np.array([(row["score"], row["seconds"]) for row in rows], float).T
         error = scores.std(ddof=1) / np.sqrt(len(scores))
         print(
             f"{name:15} {scores.mean():8.1f} ± {error:5.1f} (s.e.)  median {np.median(scores):8.1f}"

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
+import tempfile
+import time
 import uuid
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,19 +20,64 @@ PathLike = str | os.PathLike[str]
 T = TypeVar("T")
 
 
+class FileHeldError(PermissionError):
+    """A file cannot be replaced, as on Windows while a reader holds it. `spare` has the content."""
+
+    spare: Path
+
+
 def write_atomically(path: PathLike, content: bytes) -> None:
-    """Replace the file whole or not at all, even after a kill or on a full disk."""
+    """Replace the file whole or not at all, even after a kill or on a full disk.
+
+    Raises:
+        FileHeldError: If it still cannot be replaced after a second.
+    """
+    target, tag = Path(path).resolve(), uuid.uuid4().hex[:8]
+    draft = target.with_name(f".{target.name[:50]}.{tag}.tmp")
+    with _blaming(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("wb") as stream:
+                stream.write(content)
+                stream.flush()
+                os.fsync(stream.fileno())
+            for _ in range(20):
+                with contextlib.suppress(PermissionError):
+                    draft.replace(target)
+                    return
+                time.sleep(0.05)
+            spare = draft.rename(target.with_name(f"{target.stem[:50]}-{tag}{target.suffix[:10]}"))
+            error = FileHeldError(
+                f"{path} cannot be replaced, perhaps because another program has it open; "
+                f"its new content is in {spare}"
+            )
+            error.spare = spare
+            raise error
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+def check_writable(path: PathLike, folder: bool = False) -> None:
+    """Raise now what writing this file, or into this folder, would raise later. Leaves nothing."""
     target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.tmp")
+    with _blaming(path):
+        if not folder and target.is_dir():
+            raise IsADirectoryError(f"{path} is a folder, not a file")
+        places = [target, *target.parents] if folder else target.parents
+        nearest = next(place for place in places if place.exists())
+        with tempfile.TemporaryDirectory(dir=nearest) as trial:
+            Path(trial, target.relative_to(nearest)).mkdir(parents=True, exist_ok=True)
+
+
+@contextlib.contextmanager
+def _blaming(path: PathLike) -> Iterator[None]:
+    """Name the user's path in an error, which would name a draft or nothing."""
     try:
-        with draft.open("wb") as stream:
-            stream.write(content)
-            stream.flush()
-            os.fsync(stream.fileno())
-        draft.replace(target)
-    finally:
-        draft.unlink(missing_ok=True)
+        yield
+    except OSError as error:
+        if error.errno is None:
+            raise
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
 
 
 def read_text(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> str:
@@ -45,21 +93,26 @@ def read_text(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> str:
 
 def read_document(path: PathLike, kind: str, version: int, schema: type[T]) -> T:
     """Read a JSON file that `write_document` wrote, and check it against `schema`."""
+    return read_json(path, kind, lambda found: parse_document(found, kind, version, schema))
+
+
+def read_json(path: PathLike, kind: str, parse: Callable[[Any], T]) -> T:
+    """Return `parse` of a file's JSON values. Any error names the file."""
     text = read_text(path)
     try:
-        return parse_document(msgspec.json.decode(text), kind, version, schema)
+        return parse(msgspec.json.decode(text))
     except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
         raise ValueError(f"{path} is not a valid {kind} file: {_by_line(error, text)}") from None
 
 
 def parse_document(document: Any, kind: str, version: int, schema: type[T]) -> T:
-    """Check a decoded document's format and version, and convert the rest to `schema`."""
+    """Check that a decoded document is of `version` or older, and convert it to `schema`."""
     if not isinstance(document, dict) or document.get("format") != f"grnm-{kind}":
         raise ValueError(f'it lacks "format": "grnm-{kind}"')
-    if document.get("version") != version:
+    if document.get("version") not in range(1, version + 1):
         raise ValueError(
             f"its format version is {document.get('version')!r}, and this grnm-gym reads "
-            f"{version}; a newer file needs a newer grnm-gym"
+            f"up to {version}; a newer file needs a newer grnm-gym"
         )
     body = {key: value for key, value in document.items() if key not in ("format", "version")}
     try:
@@ -91,8 +144,22 @@ def write_document(path: PathLike, kind: str, version: int, body: Any, indent: i
     write_atomically(path, msgspec.json.format(encoded, indent=indent) + b"\n")
 
 
+def read_or_make(
+    path: PathLike,
+    kind: str,
+    version: int,
+    schema: type[T],
+    make: Callable[[], T],
+    indent: int = -1,
+) -> T:
+    """Read a document. If no earlier run has saved it, first call `make` and save the result."""
+    if not Path(path).exists():
+        write_document(path, kind, version, make(), indent)
+    return read_document(path, kind, version, schema)
+
+
 def _by_line(error: Exception, text: str) -> str:
-    """The error's message, with a line's number, which an editor shows, for a byte's."""
+    """The error's message, with its byte offset turned into the line number an editor shows."""
 
     def line(byte: re.Match[str]) -> str:
         return "(line {})".format(text.encode().count(b"\n", 0, int(byte[1])) + 1)

@@ -5,22 +5,22 @@ from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import Seed
+from grnm_gym.cli.options import Resume, Scheduler, Seed, Workers, out_folder
 
 
 def command(
     name: Annotated[str, typer.Argument(metavar="generic|blackbox", help="Which to make.")],
-    out: Annotated[Path, typer.Option(help="A folder for the checkpoint, log and best.json.")],
+    out: Annotated[Path, out_folder("A folder for the checkpoint, log and best.json.")],
     generations: Annotated[int | None, typer.Option(help="[default: as shipped]")] = None,
-    population: Annotated[int, typer.Option(help="Genomes in a generation; even.")] = 64,
+    population: Annotated[int | None, typer.Option(help="Even. [default: as shipped]")] = None,
     seed: Seed = 0,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
-    workers: Annotated[int | None, typer.Option(help="Threads. [default: one a core]")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
+    resume: Resume = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Evolve "generic" or "blackbox" again, on generated tasks."""
     from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.experiments.transfer.evolve import evolve_general
+    from grnm_gym.studies.general.evolve import evolve_general
 
     evolve_general(
         name,

@@ -1,29 +1,38 @@
 """`grnm spiking-evolve`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import grnm_gym
-from grnm_gym.cli.options import AsJson, Seed, parse_pairs
+from grnm_gym.cli.options import (
+    AsJson,
+    EnvArgs,
+    Generations,
+    Resume,
+    RunOut,
+    Scheduler,
+    Seed,
+    Workers,
+    parse_pairs,
+)
 from grnm_gym.cli.output import note
-from grnm_gym.cli.spiking_evaluate import Body, Design, EnvArgs, Turns, print_lives
+from grnm_gym.cli.spiking_evaluate import Body, Design, Turns, print_lives
 
 
 def command(
-    out: Annotated[Path, typer.Option(help="The run's folder.")],
+    out: RunOut,
     task: Body = "grnm/Homeostasis-v0",
     architecture: Design = "exploit",
-    generations: Annotated[int, typer.Option(help="In all; a resume may raise it.")] = 120,
+    generations: Generations = 120,
     population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 16,
     agents: Annotated[int, typer.Option(help="Lives for each candidate.")] = 32,
     seed: Seed = 0,
     turns: Turns = None,
     env_arg: EnvArgs = None,
-    workers: Annotated[int | None, typer.Option(help="Threads; by default one per core.")] = None,
-    scheduler: Annotated[str | None, typer.Option(help="A Dask scheduler's address.")] = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")] = False,
+    workers: Workers = None,
+    scheduler: Scheduler = None,
+    resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Evolve a spiking network's parameters, and test the winner on 450 fresh agents."""

@@ -5,27 +5,30 @@ from __future__ import annotations
 import dataclasses
 import logging
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from random import Random
 from typing import Any
+
+import numpy as np
 
 from grnm_gym import __version__, checks
 from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.experiments import tune
-from grnm_gym.experiments.comparison import Comparison
+from grnm_gym.experiments.comparison_results import Comparison
 from grnm_gym.experiments.evaluate import run_lives
 from grnm_gym.experiments.racing import race
-from grnm_gym.experiments.runner import AgentBuilder, RunFunction, Runner, check_result_size
-from grnm_gym.experiments.seeds import run_seeds
-from grnm_gym.experiments.task import TaskLike, as_task
-from grnm_gym.experiments.traits import is_ours, open_parameters, usual_modulator
-from grnm_gym.experiments.workers import Workers
-from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.baselines import Fixed
+from grnm_gym.grn.interface import BaseModulator
+from grnm_gym.grn.loading import ModulatorLike, resolve
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.grn.outputs import Output, as_outputs
-from grnm_gym.grn.shelf import Candidate, ModulatorLike, driven_by, label_of, resolve
 from grnm_gym.grn.signals import as_signals
-from grnm_gym.grneat.operators import random_genome
+from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner, check_result_size
+from grnm_gym.lives.seeds import run_seeds
+from grnm_gym.lives.task import TaskLike, as_task
+from grnm_gym.lives.traits import is_ours, open_parameters, usual_modulator
+from grnm_gym.lives.workers import Workers
+from grnm_gym.optimizers.grneat.operators import random_genome
 
 BASELINES = ("tuned", "decay", "alpha-bound", "random", "untuned")
 GREEDY_EPISODES = 5
@@ -33,6 +36,13 @@ GREEDY_EPISODES = 5
 Entries = ModulatorLike | Sequence[ModulatorLike] | Mapping[str, Any]
 
 _log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass(frozen=True)
+class Later:
+    """An entry that is costly to make, and so is made only once all else has been checked."""
+
+    make: Callable[[], Modulator]
 
 
 def compare(
@@ -88,8 +98,11 @@ def compare(
     if modulators is None:
         modulators = usual_modulator(runners[0])
     entries = _entries(modulators, len(runners))
-    baselines, against = line_up(list(entries), baselines, against, is_ours(runners[0]))
+    baselines = _baselines(baselines, is_ours(runners[0]))
     labels = [*entries, *baselines]
+    checks.distinct("entries", labels, checks.MAX_ENTRIES)
+    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
+    against = checks.one_of("entry", usual if against is None else against, labels)
     if greedy_episodes is None:
         greedy_episodes = 0 if run else GREEDY_EPISODES
     checks.whole("greedy_episodes", greedy_episodes, 0, 0 if run else None)
@@ -99,12 +112,9 @@ def compare(
     known = _already_tuned(tuned, names, baselines)
     if (budget is not None or parameters is not None) and set(baselines) <= {"untuned"}:
         raise ValueError("budget and parameters have no effect without a baseline to tune")
-    parameters = parameters if isinstance(parameters, str | None) else list(parameters)
+    parameters = tune.as_parameters(parameters)
 
-    seeds, comparison = run_seeds(seed, runs, "evaluate"), Comparison({}, {}, {}, against)
-    comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
-    comparison.settings.update(greedy_episodes=greedy_episodes, baselines=baselines)
-    comparison.settings["tasks"] = {runner.name: runner.describe() for runner in runners}
+    seeds = run_seeds(seed, runs, "evaluate")
     with Workers(workers, scheduler) as pool:
         fields = []
         for index, runner in enumerate(runners):  # every mistake shows before the long part
@@ -112,27 +122,29 @@ def compare(
             field = _Field(pool, runner, given, seed, budget, parameters, known.get(runner.name))
             field.check(baselines)
             fields.append(field)
-        for name, field in zip(names, fields, strict=True):
-            comparison.tasks[name] = field.runner.task
-            comparison.candidates[name], comparison.results[name] = {}, {}
-            for label in labels:
-                _log.info("%s: %s", name, label)
-                runner, candidate = field.entrant(label)
-                comparison.candidates[name][label] = candidate
-                result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
-                comparison.results[name][label] = result
+        entrants = ((label, *field.entrant(label)) for field in fields for label in labels)
+        comparison = run_entrants(pool, runners, entrants, against, seeds, greedy_episodes)
+    comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
+    comparison.settings.update(greedy_episodes=greedy_episodes, baselines=baselines)
+    comparison.settings["tasks"] = {runner.name: runner.describe() for runner in runners}
     return comparison
 
 
-def line_up(
-    entries: list[str], baselines: str | Iterable[str], against: str | None, ours: bool = True
-) -> tuple[list[str], str]:
-    """Check the names. Returns those of the baselines, and of what gains are measured from."""
-    baselines = _baselines(baselines, ours)
-    labels = [*entries, *baselines]
-    checks.distinct("entries", labels, checks.MAX_ENTRIES)
-    usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
-    return baselines, checks.one_of("entry", usual if against is None else against, labels)
+def run_entrants(
+    pool: Workers,
+    runners: Iterable[Runner],
+    entrants: Iterable[tuple[str, Runner, BaseModulator]],
+    against: str,
+    seeds: np.ndarray,
+    greedy_episodes: int = 0,
+) -> Comparison:
+    """Run each labelled modulator on the same seeds, in its own variant of one of the `runners`."""
+    comparison = Comparison({}, {}, {runner.name: runner.task for runner in runners}, against)
+    for label, runner, candidate in entrants:
+        comparison.candidates.setdefault(runner.name, {})[label] = candidate
+        result = run_lives(pool, runner, candidate, seeds, greedy_episodes)
+        comparison.results.setdefault(runner.name, {})[label] = result
+    return comparison
 
 
 def best_random_network(
@@ -161,7 +173,7 @@ class _Field:
 
     pool: Workers
     runner: Runner
-    given: dict[str, Candidate]
+    given: dict[str, Any]
     seed: int
     budget: int | None
     parameters: Any
@@ -170,7 +182,10 @@ class _Field:
     def check(self, baselines: list[str]) -> None:
         tune.as_budget(self.budget)
         for candidate in self.given.values():
-            self.runner.prepare(candidate)
+            if not isinstance(candidate, Later):
+                self.runner.prepare(candidate)
+        if self.parameters is not None:
+            tune.ranges_of(self.runner, self.parameters)
         if self.tuned is not None:
             self._tunable().prepare(self.tuned)
         attributes = self.runner.wrapper_settings.get("attributes")
@@ -182,7 +197,10 @@ class _Field:
                 stacklevel=3,
             )
 
-    def entrant(self, label: str) -> tuple[Runner, Candidate]:
+    def entrant(self, label: str) -> tuple[Runner, BaseModulator]:
+        _log.info("%s: %s", self.runner.name, label)
+        if isinstance(self.given.get(label), Later):
+            self.given[label] = self.given[label].make()
         if label in self.given or label == "untuned":
             return self.runner, self.given.get(label, Fixed())
         if label == "random":
@@ -193,14 +211,16 @@ class _Field:
         self.tuned = self.tuned or tune.best_fixed(self.pool, runner, *search, self.parameters)
         if label == "tuned":
             return runner, self.tuned
-        parameters = self.parameters or driven_by(self.tuned)
+        parameters = self.parameters or self.tuned.driven
         return runner, tune.best_decay(self.pool, runner, self.tuned, *search, parameters)
 
     def _networks(self) -> list[Any]:
-        return [each for each in self.given.values() if not isinstance(each, Fixed | Decay)]
+        return [
+            each for each in self.given.values() if not isinstance(each, Later) and each.signals
+        ]
 
     def _moved(self) -> set[str]:
-        return {name for network in self._networks() for name in driven_by(network)}
+        return {name for network in self._networks() for name in network.driven}
 
     def _tunable(self, *also: str, **changes: Any) -> Runner:
         """A runner that leaves open whatever a modulator moves, even from a set starting value."""
@@ -217,8 +237,7 @@ class _Field:
 
     def _alpha_bound(self) -> tuple[Runner, Fixed]:
         runner = self._tunable("alpha", alpha_bound=True)
-        wanted = [self.parameters] if isinstance(self.parameters, str) else self.parameters
-        parameters = wanted or open_parameters(runner)
+        parameters = self.parameters or open_parameters(runner)
         if not (others := [each for each in parameters if getattr(each, "name", each) != "alpha"]):
             return runner, Fixed()
         return runner, tune.best_fixed(self.pool, runner, self.seed, self.budget, others)
@@ -233,12 +252,12 @@ class _Field:
         return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
 
 
-def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
+def _entries(modulators: Any, tasks: int) -> dict[str, list[Any]]:
     """Each label's candidate on each task."""
     if not isinstance(modulators, Mapping) or {"format", "version"} <= modulators.keys():
         listed = modulators if isinstance(modulators, list | tuple) else [modulators]
         candidates = [resolve(each) for each in listed]
-        labels = [label_of(candidate) for candidate in candidates]
+        labels = [candidate.label for candidate in candidates]
         modulators = {
             f"{label} {place + 1}" if labels.count(label) > 1 else label: candidate
             for place, (label, candidate) in enumerate(zip(labels, candidates, strict=True))
@@ -249,7 +268,7 @@ def _entries(modulators: Any, tasks: int) -> dict[str, list[Candidate]]:
         each = given if isinstance(given, list | tuple) else [given] * tasks
         if len(each) != tasks:
             raise ValueError(f"{label} has {len(each)} modulators for {tasks} tasks")
-        entries[label] = [resolve(modulator) for modulator in each]
+        entries[label] = [one if isinstance(one, Later) else resolve(one) for one in each]
     return entries
 
 
@@ -274,6 +293,6 @@ def _already_tuned(tuned: Any, tasks: list[str], baselines: list[str]) -> dict[s
         tuned = dict(zip(tasks, listed, strict=True))
     for name, fixed in tuned.items():
         checks.one_of("task", name, tasks)
-        if not isinstance(fixed, Fixed):
+        if not getattr(fixed, "constant", False):
             raise TypeError(f"tuned must hold a Fixed for each task, not {fixed!r}")
     return dict(tuned)

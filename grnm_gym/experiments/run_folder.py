@@ -18,9 +18,11 @@ LOG = "log.jsonl"
 BEST = "best.json"
 _FILES = (CHECKPOINT, LOG, BEST)
 _LOCK = ".lock"
-_VERSION = 1
+VERSION = 2
+# Stands for a setting that running changes, such as a list or a file that a function logs to.
+_UNSTEADY = "changed by the run"
 
-Record = dict[str, Any]
+LogRecord = dict[str, Any]
 
 _log = logging.getLogger(__name__)
 
@@ -31,16 +33,28 @@ class Checkpoint(msgspec.Struct, forbid_unknown_fields=True):
     settings: dict[str, Any]
     optimizer: dict[str, Any]
     champions: list[Any]
-    record: Record
+    record: LogRecord
+    version: int = VERSION
 
 
-def read_log(path: files.PathLike) -> list[Record]:
+def read_checkpoint(folder: files.PathLike) -> Checkpoint | None:
+    """Return a run folder's checkpoint, if it has one."""
+
+    def parse(document: Any) -> Checkpoint:
+        checkpoint = files.parse_document(document, "checkpoint", VERSION, Checkpoint)
+        return msgspec.structs.replace(checkpoint, version=document["version"])
+
+    file = Path(folder, CHECKPOINT)
+    return files.read_json(file, "checkpoint", parse) if file.exists() else None
+
+
+def read_log(path: files.PathLike) -> list[LogRecord]:
     """Return one record per generation, from a run folder or its log. The run may be going on."""
     file = Path(path) / LOG if Path(path).is_dir() else Path(path)
     lines, records = files.read_text(file).split("\n"), []
     for number, line in enumerate(lines, 1):
         try:
-            records.append(msgspec.json.decode(line, type=Record))
+            records.append(msgspec.json.decode(line, type=LogRecord))
         except (msgspec.DecodeError, RecursionError) as error:
             # What follows the last line end may still be being written, or a kill may have cut it.
             if line.strip() and number < len(lines):
@@ -60,6 +74,15 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+@contextlib.contextmanager
+def unless_held() -> Iterator[None]:
+    """Skip the write of a file that a reader holds. The next generation writes it anyway."""
+    try:
+        yield
+    except files.FileHeldError as error:
+        error.spare.unlink()
+
+
 def holds_other_files(folder: Path, names: Iterable[str]) -> bool:
     """Whether it holds more than its lock, and drafts of these files that a kill left behind."""
     return bool(set(folder.iterdir()) - {folder / _LOCK, *_drafts(folder, names)})
@@ -74,6 +97,7 @@ class RunFolder:
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._unsaved: Checkpoint | None = None
 
     @classmethod
     @contextlib.contextmanager
@@ -88,16 +112,7 @@ class RunFolder:
                 draft.unlink()
             yield folder
 
-    def load(self, settings: dict[str, Any]) -> Checkpoint | None:
-        """Return the checkpoint, if there is one. Raise if it was made with other settings."""
-        if not (self.path / CHECKPOINT).exists():
-            return None
-        checkpoint = files.read_document(self.path / CHECKPOINT, "checkpoint", _VERSION, Checkpoint)
-        if changes := list(_changes(checkpoint.settings, settings)):
-            raise ValueError(f"cannot resume {self.path} with other settings: {'; '.join(changes)}")
-        return checkpoint
-
-    def mend_log(self, generation: int, last: Record) -> list[Record]:
+    def mend_log(self, generation: int, last: LogRecord) -> list[LogRecord]:
         """Make the log end at the checkpoint's generation, wherever the run was cut."""
         earlier = read_log(self.path / LOG)[: generation - 1] if (self.path / LOG).exists() else []
         if len(earlier) < generation - 1:
@@ -107,10 +122,18 @@ class RunFolder:
         return records
 
     def save(self, checkpoint: Checkpoint) -> None:
-        """Write the checkpoint, then the log's new line, which the checkpoint can restore."""
-        files.write_document(self.path / CHECKPOINT, "checkpoint", _VERSION, checkpoint, indent=-1)
+        """Write the checkpoint unless it is held, then the log's new line, which it can restore."""
+        self._unsaved = checkpoint
+        with unless_held():
+            self.catch_up()
         with (self.path / LOG).open("ab") as stream:
             stream.write(msgspec.json.encode(checkpoint.record) + b"\n")
+
+    def catch_up(self) -> None:
+        """Write the latest checkpoint, if it has not been written."""
+        if self._unsaved is not None:
+            files.write_document(self.path / CHECKPOINT, "checkpoint", VERSION, self._unsaved, -1)
+            self._unsaved = None
 
     def _refuse_to_overwrite(self, resume: bool) -> None:
         if (self.path / CHECKPOINT).exists():
@@ -124,11 +147,30 @@ class RunFolder:
             )
 
 
+class SettingsChangedError(ValueError):
+    """A run is resumed with settings that it did not have."""
+
+
+def refuse_changes(saved: Any, now: Any) -> None:
+    """Raise unless a run's saved settings are those that it has now."""
+    if changes := list(_changes(saved, now)):
+        raise SettingsChangedError(f"other settings: {'; '.join(changes[:5])}")
+
+
+def steady_part(before: Any, after: Any) -> Any:
+    """Settings from before and after a generation, without what the generation changed."""
+    if isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
+        return {key: steady_part(before[key], after[key]) for key in before}
+    if _are_lists_of_records(before, after):
+        return list(map(steady_part, before, after))
+    return before if before == after else _UNSTEADY
+
+
 def _changes(before: Any, now: Any, name: str = "") -> Iterator[str]:
     if isinstance(before, dict) and isinstance(now, dict):
         for key in before | now:
             yield from _changes(before.get(key), now.get(key), f"{name}.{key}".lstrip("."))
-    elif before == now:
+    elif before in (now, _UNSTEADY):
         return
     elif _are_lists_of_records(before, now):
         for index, pair in enumerate(zip(before, now, strict=True)):

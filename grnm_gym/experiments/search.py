@@ -14,11 +14,25 @@ from numpy.typing import ArrayLike
 
 from grnm_gym import checks
 from grnm_gym.experiments.progress import Listener, show_progress
-from grnm_gym.experiments.run_folder import BEST, CHECKPOINT, Checkpoint, Record, RunFolder
-from grnm_gym.files import PathLike, as_json, write_document
-from grnm_gym.grneat.base import Candidate, Optimizer, as_fitness
+from grnm_gym.experiments.run_folder import (
+    BEST,
+    CHECKPOINT,
+    VERSION,
+    Checkpoint,
+    LogRecord,
+    RunFolder,
+    SettingsChangedError,
+    read_checkpoint,
+    refuse_changes,
+    steady_part,
+    unless_held,
+)
+from grnm_gym.files import FileHeldError, PathLike, as_json, write_document
+from grnm_gym.optimizers.base import Candidate, Optimizer, as_fitness
 
 _CHAMPIONS_KEPT = 16
+
+Upgrade = Callable[[Checkpoint, dict[str, Any]], Checkpoint]
 
 
 class Savable(Protocol):
@@ -51,7 +65,7 @@ class Outcome(Generic[Candidate]):
     """
 
     best: Candidate
-    log: list[Record] = field(repr=False)
+    log: list[LogRecord] = field(repr=False)
 
 
 class Interrupted(KeyboardInterrupt):
@@ -68,7 +82,9 @@ def search(
     *,
     generations: int,
     select: Callable[[list[Candidate]], ArrayLike] | None = None,
-    settings: Mapping[str, Any] | None = None,
+    confirm: Callable[[Candidate], Any] | None = None,
+    settings: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None = None,
+    upgrade: Upgrade | None = None,
     out: PathLike | None = None,
     resume: bool = False,
     publish: Callable[[Candidate], Savable] | None = None,
@@ -84,7 +100,11 @@ def search(
         select: `(finalists) -> fitness`, on seeds that the judge never used; the highest wins.
             The finalists are the optimizer's, and the last generations' champions. Without it,
             the optimizer's first finalist wins.
-        settings: JSON values that determine the judge. A resume refuses any change to them.
+        confirm: Has the last word: it takes the winner, and returns it or something else.
+        settings: JSON values that determine the judge. A resume refuses any change to them. A
+            function that gives them is called again after the first generation, and whatever
+            that generation changed is not held against a resume.
+        upgrade: `(checkpoint, settings) -> checkpoint`, for one of an older format version.
         out: A folder for the checkpoint, the log and `best.json`, all kept current.
         resume: Continue the run in `out`. If it never finished a generation, start it.
         publish: Turns the best candidate into what is returned, whose `save` writes `best.json`.
@@ -92,6 +112,8 @@ def search(
 
     Raises:
         Interrupted: On Ctrl-C, after at least one generation.
+        PermissionError: If another program still holds `best.json` or the checkpoint at the end,
+            as it can on Windows. The message names a file beside it that has the new content.
     """
     checks.whole("generations", generations)
     if checks.flag("resume", resume) and out is None:
@@ -100,9 +122,8 @@ def search(
         raise ValueError("search needs a new optimizer; to go on with a run, resume its folder")
     with contextlib.ExitStack() as stack:
         folder = None if out is None else stack.enter_context(RunFolder.open(out, resume))
-        settings = as_json({**optimizer.settings(), **(settings or {})})
         run = _Run(optimizer, settings, folder, publish)
-        run.restore(generations)
+        run.restore(generations, upgrade)
         if progress is True:
             progress = stack.enter_context(show_progress(optimizer.generation, generations))
         try:
@@ -110,7 +131,7 @@ def search(
                 run.advance(judge)
                 if callable(progress):
                     progress(run.log[-1])
-            return run.finish(select)
+            return run.finish(select, confirm)
         except KeyboardInterrupt:
             if not run.log:
                 raise
@@ -121,25 +142,33 @@ class _Run(Generic[Candidate]):
     def __init__(
         self,
         optimizer: Optimizer[Candidate],
-        settings: dict[str, Any],
+        settings: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None,
         folder: RunFolder | None,
         publish: Callable[[Candidate], Savable] | None,
     ) -> None:
-        self.optimizer, self.settings, self.folder = optimizer, settings, folder
-        self.publish = publish
-        self.log: list[Record] = []
+        self.optimizer, self.folder, self.publish = optimizer, folder, publish
+        self.read_settings = lambda: as_json(
+            {**optimizer.settings(), **(settings() if callable(settings) else settings or {})}
+        )
+        self.settings = self.read_settings() if folder else {}
+        self.log: list[LogRecord] = []
         self.champions: list[Candidate] = []  # newest first
-        self.warned = False
+        self.warned = self.advanced = False
 
-    def restore(self, generations: int) -> None:
-        if self.folder is None or (checkpoint := self.folder.load(self.settings)) is None:
+    def restore(self, generations: int, upgrade: Upgrade | None) -> None:
+        if self.folder is None or (checkpoint := read_checkpoint(self.folder.path)) is None:
             return
         try:
+            if checkpoint.version < VERSION and upgrade is not None:
+                checkpoint = upgrade(checkpoint, self.settings)
+            refuse_changes(checkpoint.settings, self.settings)
             self.optimizer.restore(checkpoint.optimizer)
             self.champions = [self.optimizer.decode(each) for each in checkpoint.champions]
             checks.whole("the number of champions", len(self.champions))
             done = checks.whole("generation", self.optimizer.generation)
-        except (LookupError, ValueError, TypeError, OverflowError) as error:
+        except SettingsChangedError as error:
+            raise ValueError(f"cannot resume {self.folder.path} with {error}") from None
+        except (LookupError, ValueError, TypeError, OverflowError, AttributeError) as error:
             cause = f"it lacks {error}" if isinstance(error, KeyError) else error
             file = self.folder.path / CHECKPOINT
             raise ValueError(f"{file} is not a valid checkpoint file: {cause}") from None
@@ -177,36 +206,53 @@ class _Run(Generic[Candidate]):
         self.champions = self._distinct([champion, *self.champions])[:_CHAMPIONS_KEPT]
         self.log.append(record)
         if self.folder is not None:
+            if not self.advanced:
+                self.settings = steady_part(self.settings, self.read_settings())
+                self.advanced = True
             champions = [optimizer.encode(each) for each in self.champions]
             self.folder.save(Checkpoint(self.settings, optimizer.state(), champions, record))
-            self._published(self._leader())
+            with unless_held():
+                self._save_best(self.folder, self._published(self._leader()))
 
-    def finish(self, select: Callable[[list[Candidate]], ArrayLike] | None) -> Outcome[Any]:
+    def finish(self, select: Callable[..., ArrayLike] | None, confirm: Any) -> Outcome[Any]:
         finalists = self._distinct([*self.optimizer.finalists(), *self.champions])
-        winner = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
-        return Outcome(self._published(finalists[winner]), self.log)
+        place = 0 if select is None else as_fitness(select(finalists), len(finalists)).argmax()
+        winner = finalists[place] if confirm is None else confirm(finalists[place])
+        self._close(best := self._published(winner))
+        return Outcome(best, self.log)
 
     def interrupted(self) -> Interrupted:
         best = self._published(self._leader())
         where = "this exception's `best`" if self.folder is None else self.folder.path / BEST
         message = f"stopped after generation {self.log[-1].get('generation')}"
+        try:
+            self._close(best)
+        except FileHeldError as error:
+            return Interrupted(f"{message}; {error}", best)
         return Interrupted(f"{message}; the best so far is in {where}", best)
 
     def _leader(self) -> Candidate:
-        """Not the champion of a search around a mean: that is only its luckiest sample."""
+        """The best guess so far. A search around a mean trusts the mean over its best sample."""
         return [*self.optimizer.finalists(), *self.champions][0]
 
     def _distinct(self, candidates: list[Candidate]) -> list[Candidate]:
         return list({repr(self.optimizer.encode(each)): each for each in candidates}.values())
 
     def _published(self, candidate: Candidate) -> Any:
-        """What the caller gets for a candidate. It also becomes the folder's best."""
+        """What the caller gets for a candidate."""
+        return candidate if self.publish is None else self.publish(candidate)
+
+    def _save_best(self, folder: RunFolder, best: Any) -> None:
         if self.publish is not None:
-            published = self.publish(candidate)
-            if self.folder is not None:
-                published.save(self.folder.path / BEST)
-            return published
+            best.save(folder.path / BEST)
+        else:
+            body = {"candidate": self.optimizer.encode(best)}
+            write_document(folder.path / BEST, "candidate", 1, body)
+
+    def _close(self, best: Any) -> None:
+        """The last writes, which nothing later makes up for. Each is tried if the other fails."""
         if self.folder is not None:
-            body = {"candidate": self.optimizer.encode(candidate)}
-            write_document(self.folder.path / BEST, "candidate", 1, body)
-        return candidate
+            try:
+                self.folder.catch_up()
+            finally:
+                self._save_best(self.folder, best)

@@ -8,7 +8,7 @@ from distributed import Client, LocalCluster
 
 import grnm_gym as grnm
 from grnm_gym.experiments.search import Interrupted
-from grnm_gym.experiments.seeds import run_seeds
+from grnm_gym.lives.seeds import run_seeds
 
 MAZE = "grnm/CostMaze-v0"
 SMALL = {"generations": 3, "population": 12, "runs": 3}
@@ -151,7 +151,7 @@ def test_a_run_starts_from_a_saved_modulator_and_its_command_makes_it_again(tmp_
         ({"signals": ["constant", "suprise"]}, "suprise"),
         ({"optimizer": "papr"}, "did you mean 'paper'"),
         ({"optimizer": "cma-es"}, "needs a start"),
-        ({"start": grnm.Fixed()}, "with a genome"),
+        ({"start": grnm.Fixed()}, "a Modulator or a LinearMap"),
         ({"generations": 0}, "generations"),
         ({"population": 10**7}, "population"),
         ({"runs": 10**9}, "runs"),
