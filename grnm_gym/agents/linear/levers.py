@@ -23,6 +23,7 @@ from grnm_gym.compiled.jit import Record, inlined
 TINY = 2.0**-200
 _ERROR_RATE, _REWARD_RATE = 0.005, 0.001
 _LARGEST_LEAP = 10.0
+_DEAREST_STEP = 0.1  # as a share of the range of rewards
 
 LEVER_FIELDS = [
     ("error_size", np.float64),  # mean |δ|
@@ -31,6 +32,7 @@ LEVER_FIELDS = [
     ("first_reward", np.float64),
     ("mean_excess", np.float64),  # the mean reward, less the first
     ("best_excess", np.float64),
+    ("worst_excess", np.float64),
     ("last_hope", np.float64),
     ("has_scale", np.bool_),  # whether anything but TINY has been learned
     ("has_ended", np.bool_),
@@ -85,8 +87,12 @@ def shaped_reward(
     learner.mean_excess += rate * (excess - learner.mean_excess)
     learner.mean_excess = learner.mean_excess if abs(learner.mean_excess) > 1e-200 else 0.0
     learner.best_excess = max(learner.best_excess, excess)
+    learner.worst_excess = min(learner.worst_excess, excess)
     shift = (1.0 - centring) * learner.first_reward - centring * learner.mean_excess
-    hope = 2.0 * learner.optimism * max(learner.best_excess + shift, 0.0) + TINY
+    # At an optimism of one half, the best reward so far comes to 0. Past that, even it costs.
+    hope = min(2.0 * learner.optimism, 1.0) * max(learner.best_excess + shift, 0.0) + TINY
+    span = learner.best_excess - learner.worst_excess
+    hope += max(2.0 * learner.optimism - 1.0, 0.0) * _DEAREST_STEP * span
 
     # The values mark where the learner has been, in units of what a step has cost. When that
     # unit leaps, they must follow it, or the learner would explore the same ground again.

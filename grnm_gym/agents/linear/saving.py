@@ -59,6 +59,7 @@ class _Learner(msgspec.Struct, forbid_unknown_fields=True):
     first_reward: float = 0.0
     mean_excess: float = 0.0
     best_excess: _Size = 0.0
+    worst_excess: float = 0.0
     last_hope: _Size = 0.0
     has_scale: bool = True
     has_ended: bool = False

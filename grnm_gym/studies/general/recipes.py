@@ -42,7 +42,7 @@ _OFFSET_FREE += ("experience", "headroom", "value_level")
 _CENTRED = {"gamma": -0.15, "lam": -0.15, "bonus": 0.13, "averaging": 0.15, "optimism": 0.55}
 _SEEKING = {
     "all_equal": {"alpha": 0.3, "gamma": 0.5, "lam": 0.2, "bonus": -0.15},
-    "headroom": {"optimism": -0.55},
+    "headroom": {"optimism": -0.5},
     "experience": {"optimism": -0.15},
 }
 _ON_TABLES = Expert(
@@ -62,7 +62,10 @@ _ON_TILES = Expert(
     Niche(TILES),
     _OFFSET_FREE,
     batch=6,
-    first={"constant": {"optimism": 0.6, "alpha": 0.1}, **_SEEKING},
+    first={
+        "constant": {"optimism": 0.7, "alpha": 0.1, "bonus": -0.1, "averaging": -0.1},
+        **_SEEKING,
+    },
 )
 _PARENTS = RECIPES_V1["generic-v1"].experts
 _GENERIC = (
