@@ -4,8 +4,6 @@ import ast
 import graphlib
 from pathlib import Path
 
-import pytest
-
 import grnm_gym
 
 PACKAGE = Path(grnm_gym.__file__).parent
@@ -27,7 +25,6 @@ SOURCES = {
     ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts).removesuffix(".__init__"): file
     for file in PACKAGE.rglob("*.py")
 }
-KNOWN_CIRCLE = ("grnm_gym.agents.linear.saving", "grnm_gym.agents.linear.agent")
 
 
 def imported(source):
@@ -86,12 +83,6 @@ def test_a_part_imports_only_from_below():
 
 
 def test_no_modules_import_each_other_in_a_circle():
-    module, other = KNOWN_CIRCLE
-    assert circle_in(IMPORTS | {module: IMPORTS[module] - {other}}) is None
-
-
-@pytest.mark.xfail(strict=True, reason="the linear agent and its saving import each other")
-def test_not_even_the_linear_agent_and_its_saving():
     assert circle_in(IMPORTS) is None
 
 

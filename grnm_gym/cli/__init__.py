@@ -25,6 +25,7 @@ COMMANDS = [
     "reproduce",
     "generic_evolve",
     "generic_compare",
+    "generic_hunt",
     "spiking_evolve",
     "spiking_evaluate",
     "list_",

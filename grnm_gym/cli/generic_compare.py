@@ -8,7 +8,8 @@ from grnm_gym import checks
 from grnm_gym.cli.options import AsJson, Seed
 from grnm_gym.cli.output import print_json, print_table
 
-PARTS = ("test-set", "q-learner", "generated", "changing", "ablation", "onward")
+PARTS: tuple[str, ...] = ("test-set", "no-harm", "q-learner", "validation", "generated", "changing")
+PARTS += ("ablation", "regulators", "onward")
 
 
 def command(
@@ -17,9 +18,9 @@ def command(
     ] = None,
     generic: Annotated[str, typer.Option(help="A modulator to test in its place.")] = "generic",
     blackbox: Annotated[str, typer.Option(help="A modulator to test in its place.")] = "blackbox",
-    runs: Annotated[int, typer.Option(help="Lives per entry on a test task.")] = 300,
-    budget: Annotated[int, typer.Option(help="Lives for tuning on a test task.")] = 3000,
-    tasks: Annotated[int, typer.Option(help="Generated tasks of each kind.")] = 10,
+    runs: Annotated[int, typer.Option(help="Lives per entry on a test task.")] = 100,
+    budget: Annotated[int, typer.Option(help="Lives for tuning on a test task.")] = 1500,
+    tasks: Annotated[int, typer.Option(help="Generated tasks of each kind.")] = 5,
     seed: Seed = 0,
     workers: Annotated[int | None, typer.Option(help="[default: one a core]")] = None,
     as_json: AsJson = False,

@@ -3,10 +3,13 @@ import numpy as np
 import pytest
 
 import grnm_gym as grnm
+from grnm_gym.envs.families.continuing import GeneratedTable
 from grnm_gym.envs.families.graphs import ENDS, NEXT, REWARD
 from grnm_gym.envs.families.grids import CHANGES, RandomGrid
 from grnm_gym.studies.general.tasks import FAMILIES, TABLES, TILES, Niche
-from grnm_gym.studies.general.toy_text import ToyTextCopy
+from grnm_gym.studies.general.validation import toy_text
+
+STEADY = [name for name, family in FAMILIES.items() if issubclass(family, GeneratedTable)]
 
 
 def rollout(env, steps=300):
@@ -22,12 +25,37 @@ def rollout(env, steps=300):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_seed_decides_the_task_and_observations_stay_in_their_space(family):
     make = FAMILIES[family]
-    lives = [rollout(make(seed, changes=seed % 2 == 0)) for seed in range(8)]
+    lives = [
+        rollout(make(seed, changes=seed % 2 == 0 and family not in STEADY)) for seed in range(8)
+    ]
     assert len({life.tobytes() for life in lives}) == len(lives)
     np.testing.assert_array_equal(lives[3], rollout(make(3)))
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", STEADY)
+def test_no_policy_beats_a_tables_best_score_and_random_play_falls_short_of_it(family):
+    gaps = []
+    for seed in range(1, 9):
+        env = FAMILIES[family](seed)
+        protocol, random, returns = env.protocol, np.random.default_rng(0), []
+        if protocol.max_steps > 1000:
+            continue
+        for episode in range(max(12, 2000 // protocol.max_steps)):
+            env.reset(seed=episode)
+            returns.append(0.0)
+            for action in random.integers(env.action_space.n, size=protocol.max_steps).tolist():
+                _, reward, terminated, _, _ = env.step(action)
+                returns[-1] += reward
+                if terminated:
+                    break
+        error = np.std(returns) / np.sqrt(len(returns)) + 1e-9
+        gaps.append((protocol.best - np.mean(returns)) / error)
+    assert min(gaps) > -5 and np.median(gaps) > 3
+    with pytest.raises(ValueError, match="does not change"):
+        grnm.generated_task(family, 0, changes=True)
+
+
+@pytest.mark.parametrize("family", [name for name in FAMILIES if name not in STEADY])
 def test_a_change_comes_two_fifths_through_the_life(family):
     env = FAMILIES[family](5, changes=True)
     changed = []
@@ -99,7 +127,7 @@ def test_bad_requests_for_a_task_are_named():
 
 @pytest.mark.parametrize("name", ["CliffWalking", "Taxi", "FrozenLake"])
 def test_a_toy_text_copy_has_the_odds_of_gymnasiums_table(name):
-    copy = ToyTextCopy(name)
+    copy = toy_text(name)
     original = gym.make(max(key for key in gym.registry if key.startswith(f"{name}-v"))).unwrapped
     starts = {copy.reset(seed=seed)[0] for seed in range(300)}
     possible = set(np.flatnonzero(original.initial_state_distrib))

@@ -12,6 +12,7 @@ from grnm_gym.grn.signals import PAPER_SIGNALS, SIGNALS
 from grnm_gym.grn.signals.foresight import MOVES_KEPT
 
 T_MAX = 30
+COUNTED = ("countable", "move_visits", "state_visits", "move_randomness")
 
 
 def share(part, whole):
@@ -51,11 +52,12 @@ class Diary:
         self.returns, self.lengths, self.terminated = [], [], []
         self.qualities, self.masses = [], []
         self.coming, self.bests, self.leads, self.excesses = [], [], [], []
-        self.last_outcomes, self.differences = {}, []
+        self.last_outcomes, self.differences, self.ends = {}, [], set()
 
     def note_step(self, agent, gamma, observation, action, reward, following, terminated):
         w, e = agent.weights, agent.traces
         self.rewards.append(reward)
+        self.ends.add(terminated)
         self.errors.append(agent.td_error)
         alignment = (w * e).sum() / max((w * w).sum() * (e * e).sum(), 1e-5)
         self.qualities.append(max(0, 1 + 1000 * alignment))
@@ -106,6 +108,15 @@ class Diary:
             peak = max(usual, peak + 0.01 * (usual - peak)) if count > 1 else usual
         return {
             "slump": (peak - usual) / (peak - usual + 0.15 * span) if peak > usual else 0,
+            "episodic": len(self.ends) == 2,
+            "continuing": len(self.ends) == 1,
+            "all_equal": len(set(rewards)) == 1,
+            "headroom": (rewards.max() - running(rewards, 0.002)) / (np.ptp(rewards) or 1),
+            "maturity": math.log10(steps / 100) / 4,
+            "own_alpha": 1 + math.log10(0.5) / 3,
+            "own_epsilon": 2 / 3,
+            "uncountable": 1,
+            **dict.fromkeys(COUNTED, 0),
             "costly": costly,
             "free": 1 - costly,
             "payoff": squashed(rewards[-1], size),
@@ -189,12 +200,38 @@ def life(random_modulator):
 
 @pytest.mark.parametrize("name", SIGNALS)
 def test_a_signal_follows_its_definition(life, name):
-    read, expected = (np.array([step[name] for step in steps]) for steps in life)
+    read, expected = (np.array([step[name] for step in steps], float) for steps in life)
     np.testing.assert_allclose(read[::3], expected.clip(0, 1), atol=1e-6)
-    exercised = len(set(expected.clip(0, 1))) > (
-        0 if name in ("constant", "tabular", "tiled") else 6
-    )
+    steady = ("constant", "tabular", "tiled", "own_alpha", "own_epsilon", "uncountable", *COUNTED)
+    flags = ("episodic", "continuing", "all_equal")
+    exercised = len(set(expected.clip(0, 1))) > (0 if name in steady else 1 if name in flags else 6)
     assert exercised, "this life is too dull to test the signal"
+
+
+@pytest.mark.parametrize("env_id", ["FrozenLake-v1", "Blackjack-v1"])
+def test_an_envs_moves_are_counted_for_any_agent(env_id):
+    reader = grnm.LinearMap(np.zeros((1, 5)), [*COUNTED, "uncountable"], ["epsilon"])
+    env, counts, wrong = grnm.Neuromodulation(gym.make(env_id), reader), Counter(), 0
+    here, _ = env.reset(seed=0)
+    for action in np.random.default_rng(0).integers(2, size=300).tolist():
+        there, _, terminated, truncated, _ = env.step(action)
+        counts.update([(here, action), ("state", there)])
+        expected = np.log([counts[here, action], counts["state", there]]) / np.log(3000)
+        wrong += not np.allclose([env.signals[f"{k}_visits"] for k in ("move", "state")], expected)
+        here = env.reset()[0] if terminated or truncated else there
+    assert wrong <= (0 if env_id == "FrozenLake-v1" else 45)  # hashes of tuples may collide
+    assert (env.signals["countable"], env.signals["uncountable"]) == (1, 0)
+    assert env.signals["move_randomness"] > 0.8
+
+
+@pytest.mark.parametrize(("rate", "countable"), [(0.1, 1), (3e-4, 0), (5.0, 0)])
+def test_a_rate_that_no_table_would_have_makes_an_env_uncountable(rate, countable):
+    reader = grnm.LinearMap([[0, 0]], ["countable", "move_randomness"], ["alpha"])
+    env = grnm.Neuromodulation(gym.make("CliffWalking-v1"), reader, {"alpha": rate})
+    env.reset(seed=0)
+    for action in [0, 2] * 5:
+        env.step(action)
+    assert env.signals == {"countable": countable, "move_randomness": 0}
 
 
 @pytest.mark.parametrize(("slippery", "low", "high"), [(False, 0, 0), (True, 0.8, 1)])

@@ -60,7 +60,7 @@ def test_a_genome_and_its_weights_agree_with_its_plain_network(random_modulator,
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"signals": ["a*b*c*d*e"]}, "signals in a product must be at most 4"),
+        ({"signals": ["a*b*c*d*e*f"]}, "signals in a product must be at most 5"),
         ({"signals": ["a*"]}, "signals must be names"),
         ({"signals": [f"a{n % 9}*b{n // 9}*c" for n in range(65)]}, "gates must be at most 64"),
         ({"weights": [[1], [np.nan]]}, "finite numbers"),

@@ -1,4 +1,7 @@
+import dataclasses
 import json
+import shutil
+from pathlib import Path
 
 import gymnasium as gym
 import numpy as np
@@ -6,33 +9,38 @@ import pytest
 
 import grnm_gym as grnm
 from grnm_gym.cli import main
+from grnm_gym.compiled.readings import MOVES
 from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.signals import PAPER_SIGNALS, needs_of
 from grnm_gym.lives.result import Result
-from grnm_gym.studies.general import evolve
+from grnm_gym.lives.workers import Workers
+from grnm_gym.studies.general import evolve, hunt, study
 from grnm_gym.studies.general.ablation import held
-from grnm_gym.studies.general.experts import assemble
-from grnm_gym.studies.general.fitness import best_stretch, loss
+from grnm_gym.studies.general.fitness import best_stretch, loss, no_harm_loss
 from grnm_gym.studies.general.recipes import RECIPES
+from grnm_gym.studies.general.tasks import Niche
+from grnm_gym.studies.general.textbook import LEARNERS
+from grnm_gym.studies.general.trials import Trial
+from grnm_gym.studies.general.validation import VALIDATION
 
 NAMES = ["generic", "blackbox"]
+TASKS = {task.name: task for task in VALIDATION}
+SAMPLES = Path(__file__).parents[1] / "samples"
 
 
-@pytest.mark.parametrize("name", NAMES)
+@pytest.mark.parametrize("name", RECIPES)
 def test_a_shipped_modulator_has_its_recipes_shape_and_command(name):
     shipped, recipe = grnm.load(name), RECIPES[name]
-    pruned = [expert._replace(spares=()) for expert in recipe.experts]
-    blank = assemble([(expert, np.zeros((4, len(expert.receptors)))) for expert in pruned])
+    inputs = [each for expert in recipe.experts for each in expert.inputs(pruned=True)]
+    blank = recipe.assemble(inputs, np.zeros((len(recipe.levers), len(inputs))))
     assert (shipped.inputs, shipped.outputs) == (blank.inputs, blank.outputs)
-    assert (
-        f"generic-evolve {name} --generations {recipe.generations} "
-        in shipped.provenance["command"]
-    )
+    size = f" --generations {recipe.generations} --population {recipe.population} "
+    assert size in shipped.provenance["command"]
     assert not set(shipped.signals) & set(PAPER_SIGNALS)
 
 
 def test_blackbox_reads_nothing_of_the_agent():
-    assert needs_of(grnm.load("blackbox").signals) == 0
+    assert needs_of(grnm.load("blackbox").signals) == MOVES
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -50,11 +58,8 @@ def test_the_scale_of_rewards_changes_no_step(name, task):
 
 
 def test_an_expert_is_heard_only_behind_its_gate_and_can_be_held_to_a_constant():
-    costly, free = (
-        expert._replace(hears=("age",), spares=()) for expert in RECIPES["blackbox"].experts
-    )
-    gains = np.array([[0.0, 30.0], *np.zeros((3, 2))]) / 4
-    modulator = assemble([(costly, gains), (free, -gains)])
+    gains = np.array([[7.5, -7.5], *np.zeros((3, 2))])
+    modulator = RECIPES["blackbox-v1"].assemble(["costly*age", "free*age"], gains)
 
     def alpha(modulator, reward, steps):
         regulator = Driver(modulator)
@@ -69,10 +74,52 @@ def test_an_expert_is_heard_only_behind_its_gate_and_can_be_held_to_a_constant()
     assert alpha(held(modulator, "costly", {"age": 0.0}), 1.0, 1000) == 0.02
 
 
+ORDINARY = ["paying bandit", "costly circuit", "endless circuit", "inventory", "FrozenLake"]
+
+
 @pytest.mark.parametrize("name", NAMES)
-def test_a_shipped_modulator_beats_the_agents_defaults(name):
-    modulated, plain = (grnm.evaluate("grnm/MountainCar-v0", m, runs=30) for m in (name, None))
-    assert modulated.mean > plain.mean + 30
+@pytest.mark.parametrize("task", ORDINARY)
+def test_the_added_line_cuts_the_regret_of_ordinary_problems(name, task):
+    textbook = {"agent": grnm.QLearning, "alpha": 0.1, "lam": 0.0} if name == "blackbox" else {}
+    ours, own = (grnm.evaluate(TASKS[task], m, runs=60, **textbook) for m in (name, None))
+    assert ours.mean > own.mean
+
+
+def test_blackbox_moves_gamma_only_if_it_is_named_and_then_stays_near():
+    for attributes in (None, {"gamma": "gamma", "lam": "lam"}):
+        agent = {"alpha": 0.1, "epsilon": 0.1, "gamma": 0.99, "lam": 0.95}
+        env = grnm.Neuromodulation(
+            gym.make("CartPole-v1"), "blackbox", agent, attributes=attributes
+        )
+        env.reset(seed=0)
+        env.step(0)
+        assert 0.985 <= agent["gamma"] <= 0.995 and 0.925 <= agent["lam"] <= 0.975
+        assert (agent["gamma"] == 0.99) == (agent["lam"] == 0.95) == (attributes is None)
+
+
+@pytest.mark.parametrize("env_id", ["CartPole-v1", "CliffWalking-v1"])
+def test_blackbox_keeps_a_networks_rate_near_its_own_and_a_greedy_agent_greedy(env_id):
+    agent = {"alpha": 3e-4, "epsilon": 0.0}
+    env = grnm.Neuromodulation(gym.make(env_id), agent=agent)
+    env.reset(seed=0)
+    for _ in range(8):
+        env.step(0)
+        assert 1.5e-4 < agent["alpha"] < 6e-4 and agent["epsilon"] == 0
+
+
+def test_without_an_agent_blackbox_gives_values_that_a_textbook_learner_could_use():
+    env = grnm.Neuromodulation(gym.make("FrozenLake-v1"))
+    env.reset(seed=0)
+    env.step(0)
+    assert all(0 < value <= 1 for value in env.modulation.values())
+
+
+def test_the_loss_punishes_a_poor_greedy_policy_and_doing_worse_than_the_agent():
+    # Never learning, and learning well while exploring all the time, against good settings.
+    candidates = [grnm.Fixed(alpha=0), grnm.Fixed(0.05, epsilon=1), grnm.Fixed(0.05, averaging=0.5)]
+    batch = [Trial(Niche(("bandit",)), 0, "validate", number) for number in range(12)]
+    idle, restless, good = np.mean([no_harm_loss(candidates, each) for each in batch], axis=0)
+    assert idle > restless > good
 
 
 def test_the_best_stretch_is_the_best_mean_over_a_tenth_of_a_life():
@@ -89,35 +136,66 @@ def test_the_loss_is_the_ratio_until_it_softens():
     np.testing.assert_allclose(loss(np.array([0.4, 1.5, 1.5 * np.e])), [0.4, 1.5, 3.0])
 
 
-def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path, monkeypatch):
-    monkeypatch.setattr(evolve, "TRACED", 3)
-    monkeypatch.setitem(RECIPES, "blackbox", RECIPES["blackbox"]._replace(pruned_at=2))
-    command = ["generic-evolve", "blackbox", "--population", "4", "--out", str(tmp_path / "run")]
-    assert main([*command, "--generations", "1"]) == 0
-    early = grnm.load(tmp_path / "run" / "best.json")
-    assert main([*command, "--generations", "3", "--resume"]) == 0
-    unbroken = evolve.evolve_general("blackbox", generations=3, population=4, workers=1).best
-    assert grnm.load(tmp_path / "run" / "best.json") == unbroken
-    assert set(unbroken.receptors) == set(grnm.load("blackbox").receptors) < set(early.receptors)
+@pytest.fixture
+def small_recipes(monkeypatch):
+    """Tables with four actions, so that nothing new is compiled."""
+    monkeypatch.setattr(evolve, "TRACED", 2)
+    for name, recipe in list(RECIPES.items()):
+        small = {"niche": Niche(("queue", "lock")), "batch": 4}
+        experts = tuple(dataclasses.replace(each, **small) for each in recipe.experts[:2])
+        monkeypatch.setitem(RECIPES, name, recipe._replace(experts=experts))
 
 
-def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
-    small = ["--runs", "4", "--budget", "30", "--tasks", "1", "--json"]
-    assert main(["generic-compare", "test-set", "q-learner", "changing", "ablation", *small]) == 0
-    tables = json.loads(capsys.readouterr().out)
-    rows = {part: {row[0]: row[1:] for row in table["rows"]} for part, table in tables.items()}
-    assert len(rows["test-set"]) == 9 and len(rows["q-learner"]) == 4
-    ratios = [float(row[1].split()[0]) for row in rows["test-set"].values()]
-    assert ratios[-1] == pytest.approx(np.exp(np.log(ratios[:6]).mean()), abs=0.02)
-    assert "all" in rows["changing"]
-    signals = {signal for name in NAMES for signal in grnm.load(name).signals}
-    assert signals - rows["ablation"].keys() == {"constant", "tabular", "tiled", "costly", "free"}
+@pytest.mark.parametrize("name", NAMES)
+def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path, small_recipes, name):
+    command = ["generic-evolve", name, "--population", "4", "--out", str(tmp_path / "run")]
+    assert main([*command, "--generations", "2"]) == 0
+    assert main([*command, "--generations", "4", "--resume"]) == 0
+    unbroken = evolve.evolve_general(name, generations=4, population=4, workers=1)
+    assert grnm.load(tmp_path / "run" / "best.json") == unbroken.best
+    assert f"generic-evolve {name}-v2 " in unbroken.best.provenance["command"]
+    assert [len(each) for each in unbroken.log[-1]["hardest"].values()] == [1, 1]
+
+
+def test_a_run_of_the_first_version_resumes_by_its_bare_name(tmp_path, small_recipes):
+    out = shutil.copytree(SAMPLES / "runs-v1" / "blackbox", tmp_path / "run")
+    found = evolve.evolve_general("blackbox", generations=2, population=4, out=out, resume=True)
+    assert len(found.log) == 2 and "generic-evolve blackbox-v1 " in found.best.provenance["command"]
+
+
+def test_the_hunt_finds_the_tasks_that_a_setting_is_worst_at(monkeypatch, capsys, tmp_path):
+    monkeypatch.setattr(hunt, "FAMILIES", ["queue", "lock"])
+    monkeypatch.setattr(hunt, "_TUNING_LIVES", 30)
+    grnm.Fixed(alpha=1, gamma=1, lam=1, epsilon=0).save(path := tmp_path / "rash.json")
+    assert main(["generic-hunt", str(path), "--tasks", "16", "--keep", "2", "--json"]) == 0
+    rows = json.loads(capsys.readouterr().out)["rows"]
+    assert len(rows) == 2 and all(float(row[3].split()[0]) > 2 for row in rows)
+
+
+def test_the_studys_tables_hold_what_evaluate_gives(monkeypatch):
+    monkeypatch.setattr(study, "FAMILIES", ["queue"])
+    tasks = [TASKS["paying bandit"], TASKS["costly circuit"]]
+    tested = study.TransferStudy(grnm.load("generic"), grnm.load("blackbox"), Workers(1), 4, 30, 1)
+    *rows, mean = tested.test_set(tasks).rows
+    ratios = [float(row[2].split()[0]) for row in rows]
+    assert float(mean[2].split()[0]) == pytest.approx(np.sqrt(np.prod(ratios)), rel=0.1, abs=0.02)
+    ours, own = (1 - grnm.evaluate(tasks[0], m, runs=4).mean for m in ("generic", None))
+    assert tested.no_harm(tasks[:1]).rows[0][1] == f"{ours / own:.2f}"
+    assert tested.q_learner(tasks[:1]).header[1::2] == list(LEARNERS)
+    assert [row[0] for row in tested.generated().rows] == ["queue", "all"]
+
+
+def test_harm_is_flagged_only_where_it_is_clear():
+    own = -1 + 0.01 * np.random.default_rng(0).normal(size=20)
+    cells = [study._harm_in(factor * own, own, 0.0) for factor in (0.5, 1.09, 1.2)]
+    assert cells == ["0.50", "1.09", "1.20 !"]
+    assert study._harm_in(own, 0 * own, 0.0) == "1 vs 0 !"
 
 
 def test_a_gated_network_is_drawn_with_a_panel_for_each_gate():
-    panels = grnm.show("blackbox").axes
+    panels = grnm.show("blackbox-v1").axes
     assert [axes.get_title("left") for axes in panels] == ["no gate", "costly", "free"]
     rows = [label.get_text() for label in panels[0].get_yticklabels()]
-    assert set(rows) == set(grnm.load("blackbox").signals) - {"costly", "free"}
+    assert set(rows) == set(grnm.load("blackbox-v1").signals) - {"costly", "free"}
     heard = [axes.images[0].get_array()[rows.index("youth")].any() for axes in panels]
     assert heard == [False, False, True]

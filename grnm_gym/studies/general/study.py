@@ -4,20 +4,22 @@ from __future__ import annotations
 
 import dataclasses
 import logging
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from grnm_gym.agents.linear.agent import ExpectedSarsa, QLearning, Sarsa
+from grnm_gym.compiled.readings import TUNABLE
 from grnm_gym.envs.families.grids import CHANGES
 from grnm_gym.experiments import statistics
 from grnm_gym.experiments.evaluate import run_lives
 from grnm_gym.experiments.evolve import evolve
-from grnm_gym.experiments.tune import best_fixed
+from grnm_gym.experiments.tune import RANGES, best_fixed
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.outputs import DEFAULT_OUTPUTS
+from grnm_gym.lives.result import Result
 from grnm_gym.lives.runner import Runner
 from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.task import Task
@@ -25,21 +27,19 @@ from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.cmaes import CMAES
 from grnm_gym.reports.tables import Table
 from grnm_gym.studies.general.ablation import ablation
-from grnm_gym.studies.general.fitness import best_stretch, losses_on
-from grnm_gym.studies.general.q_learner import QLearner
-from grnm_gym.studies.general.tasks import FAMILIES, TABLES, Niche, generated_task
-from grnm_gym.studies.general.toy_text import ToyTextCopy
-from grnm_gym.studies.general.trials import PLAIN_Q_LEARNER, trials
+from grnm_gym.studies.general.fitness import losses_on, no_harm_loss
+from grnm_gym.studies.general.held_out import HELD_OUT
+from grnm_gym.studies.general.hunt import best_of
+from grnm_gym.studies.general.regulators import regulators
+from grnm_gym.studies.general.tasks import FAMILIES, Niche, generated_task
+from grnm_gym.studies.general.textbook import LEARNERS
+from grnm_gym.studies.general.trials import trials
+from grnm_gym.studies.general.validation import VALIDATION
 
-# These three informed the choice of signals, though nothing was trained or chosen on them.
-PARTLY_SEEN = [
-    Task(f"grnm/{name}-v0", name=name) for name in ("Acrobot", "PuddleWorld", "SwingPendulum")
-]
-UNSEEN = [
-    Task(ToyTextCopy, {"name": name}, name=name) for name in ("CliffWalking", "Taxi", "FrozenLake")
-]
-
-_ONWARD: dict[str, Any] = {"population": 50, "runs": 9}
+MOST_HARM = 1.1  # the most regret that we allow, as a multiple of the same agent's without us
+# Centring is only of use whole, so it is not searched.
+_WITH_LEVERS = [name for name in TUNABLE if name != "centring"]
+_ONWARD: dict[str, Any] = {"population": 32, "runs": 3}
 _ONWARD_SEEDS = 3
 
 _log = logging.getLogger(__name__)
@@ -53,8 +53,9 @@ class TransferStudy:
         generic: The modulator for our agents.
         blackbox: The one that reads only the env's stream.
         pool: Where lives run.
-        runs: Lives for each entry on a test task. Generated tasks get a tenth each.
-        budget: Lives for tuning the baseline on a test task. Generated tasks get a third.
+        runs: Lives for each entry on a test task. Hand-written learners get a tenth as many, and
+            so do generated tasks.
+        budget: Lives for each tuning on a test task. Generated tasks get a fifth.
         tasks: Generated tasks of each kind.
         seed: Decides the lives and the generated tasks.
     """
@@ -62,39 +63,41 @@ class TransferStudy:
     generic: Modulator
     blackbox: Modulator
     pool: Workers
-    runs: int = 300
-    budget: int = 3000
-    tasks: int = 10
+    runs: int
+    budget: int
+    tasks: int
     seed: int = 0
 
-    def test_set(self) -> Table:
-        """Regret ratios on the six test tasks."""
-        without_alpha = dataclasses.replace(self.one_setting, alpha=None)
-        entries: dict[str, Callable[[Task], np.ndarray]] = {
-            "generic": lambda task: self._scores(Runner(task), self.generic),
-            "blackbox": lambda task: self._scores(Runner(task), self.blackbox),
-            "one setting": lambda task: self._scores(Runner(task), self.one_setting),
-            "AlphaBound": lambda task: self._scores(Runner(task, alpha_bound=True), without_alpha),
-        }
-        groups = {"unseen": UNSEEN, "partly seen": PARTLY_SEEN}
-        return self._ratios(groups, entries, Runner)
+    def test_set(self, tasks: Sequence[Task] = HELD_OUT) -> Table:
+        """Regret ratios against SARSA(λ) with α, γ, λ and ε tuned for each task."""
+        rows, columns = [], []
+        for task in tasks:
+            _log.info("%s", task.name)
+            plain, centred = Runner(task), Runner(task, centring=1.0)
+            tuned = self._lives(plain, best_fixed(self.pool, plain, self.seed, self.budget)).scores
+            levered = best_fixed(self.pool, centred, self.seed, self.budget, _WITH_LEVERS)
+            entrants = [(plain, self.generic), (centred, levered), (plain, self.one_setting)]
+            scores = [self._lives(*entrant).scores for entrant in entrants]
+            pairs = [*((each, tuned) for each in scores), (scores[0], scores[1])]
+            columns.append([(*pair, plain.task.best) for pair in pairs])  # type: ignore[union-attr]
+            rows.append([task.name, f"{tuned.mean():.4g}", *map(_ratio, columns[-1])])
+        rows.append(["geometric mean", "", *map(_ratio, *columns)])
+        header = ["generic", "tuned with levers", "one setting", "generic against tuned levers"]
+        return Table(["task", "tuned score", *header], rows)
 
-    def q_learner(self) -> Table:
-        """The same for a tabular Q-learner that knows nothing of this package."""
-        setting = self._best_setting(PLAIN_Q_LEARNER)
-        driven: Any = {"agent": QLearner, "attributes": {"alpha": "lr", "epsilon": "eps"}}
+    def validation(self) -> Table:
+        """The same on the tasks that informed the design."""
+        return self.test_set(VALIDATION)
 
-        def entry(candidate: Any, **start: Any) -> Callable[[Task], np.ndarray]:
-            return lambda task: self._scores(Runner(task, **driven, **start), candidate, share=5)
+    def no_harm(self, tasks: Sequence[Task] = HELD_OUT) -> Table:
+        """Our three learners with "generic", against the same learners without it."""
+        learners = {each.__name__: each for each in (Sarsa, QLearning, ExpectedSarsa)}
+        return self._harm(tasks, learners, self.generic, 1)
 
-        entries = {
-            f"blackbox from lr {setting.alpha:.2f}": entry(self.blackbox, lr=setting.alpha),
-            f"one setting ({setting.alpha:.2f}, {setting.epsilon:.3f})": entry(setting),
-            "blackbox from lr 0.1": entry(self.blackbox, lr=0.1),
-            "textbook (0.1, 0.1)": entry(Fixed(alpha=0.1, epsilon=0.1)),
-        }
-        # Our Q(0) learns by the same rule, and is a hundred times quicker to tune.
-        return self._ratios({"unseen": UNSEEN}, entries, lambda t: Runner(t, **PLAIN_Q_LEARNER), 5)
+    def q_learner(self, tasks: Sequence[Task] = HELD_OUT) -> Table:
+        """Three hand-written learners with "blackbox", against their textbook settings."""
+        attributes = {"alpha": "lr", "epsilon": "eps"}
+        return self._harm(tasks, LEARNERS, self.blackbox, 10, attributes=attributes)
 
     def generated(self) -> Table:
         """Regret ratios on new tasks of the training families."""
@@ -108,108 +111,111 @@ class TransferStudy:
 
     def ablation(self) -> Table:
         """How much each expert's loss rises on validation tasks without one of its signals."""
-        modulators = {"generic": self.generic, "blackbox": self.blackbox}
+        modulators = {"generic-v2": self.generic, "blackbox-v2": self.blackbox}
         return ablation(self.pool, modulators, self.seed, self.tasks)
 
+    def regulators(self) -> Table:
+        """What recurrent regulators add to "generic"."""
+        return regulators(self.pool, self.generic, self.seed, 15 * self.tasks)
+
     def onward(self) -> Table:
-        """Evolving on from "generic", against evolving from nothing with five times the lives."""
-        rows = []
-        for task in PARTLY_SEEN + UNSEEN[:1]:
+        """Scores before and after a short evolution from "generic"."""
+        rows, seeds = [], range(self.seed, self.seed + _ONWARD_SEEDS)
+        for task in VALIDATION[:4]:
             _log.info("%s", task.name)
-            runner = Runner(task)
-            row = [task.name, f"{self._scores(runner, self.generic).mean():.1f}"]
-            for start, generations in ((self.generic, self.tasks), (None, 5 * self.tasks)):
-                found = [
-                    evolve(task, generations=generations, start=start, seed=seed, **_ONWARD)
-                    for seed in range(self.seed, self.seed + _ONWARD_SEEDS)
-                ]
-                lives = np.mean([sum(record["lives"] for record in each.log) for each in found])
-                means = [self._scores(runner, each.best).mean() for each in found]
-                row += [f"{lives:,.0f}", ", ".join(f"{mean:.1f}" for mean in sorted(means))]
-            rows.append(row)
-        return Table(["task", "generic", "lives", "onward", "lives", "from nothing"], rows)
+            size = _ONWARD | {"generations": 2 * self.tasks, "workers": self.pool.count}
+            found = [evolve(task, start=self.generic, seed=seed, **size).best for seed in seeds]
+            before, *after = (self._lives(Runner(task), m).mean for m in (self.generic, *found))
+            rows.append([task.name, f"{before:.1f}", ", ".join(f"{x:.1f}" for x in sorted(after))])
+        return Table(["task", "generic", "evolved on"], rows)
 
     @cached_property
     def one_setting(self) -> Fixed:
-        """The best single setting for SARSA(λ), by the modulators' own tasks and fitness."""
-        return self._best_setting({})
-
-    def _best_setting(self, learner: dict[str, Any]) -> Fixed:
-        outputs = [o for o in DEFAULT_OUTPUTS if o.name in learner.get("attributes", [o.name])]
-        optimizer = CMAES([0.4] * len(outputs), 0.2, population=16, seed=self.seed)
+        """The best single setting, levers included, by the modulators' own tasks and fitness."""
+        optimizer = CMAES([0.4] * len(_WITH_LEVERS), 0.2, population=16, seed=self.seed)
 
         def setting(vector: np.ndarray) -> Fixed:
-            return Fixed(
-                **{o.name: o.at(x) for o, x in zip(outputs, vector.clip(0, 1), strict=True)}
-            )
+            places = zip(_WITH_LEVERS, vector.clip(0, 1), strict=True)
+            return Fixed(centring=1.0, **{name: RANGES[name].at(x) for name, x in places})
 
-        niche, plain_share = (Niche(TABLES), 1.0) if learner else (Niche(), 0.0)
         means = []
-        for generation in range(2 * self.tasks):
-            batch = trials(niche, self.seed, "evolve", 9 * self.tasks, generation, plain_share)
+        for generation in range(5 * self.tasks):
+            batch = trials(Niche(tuple(FAMILIES)), self.seed, "evolve", 9 * self.tasks, generation)
             settings = [setting(vector) for vector in optimizer.ask()]
-            optimizer.tell(-losses_on(batch, settings, self.pool).mean(axis=0))
+            optimizer.tell(-losses_on(batch, settings, self.pool, no_harm_loss).mean(axis=0))
             means.append(optimizer.mean)
         chosen = setting(np.mean(means[len(means) // 2 :], axis=0))
-        _log.info("The best single setting is %s", chosen)
+        _log.info("The best single setting is %s", chosen.label)
         return chosen
 
-    def _scores(self, runner: Runner, candidate: Any, share: int = 1) -> np.ndarray:
+    def _lives(self, runner: Runner, candidate: Any, share: int = 1, greedy: int = 0) -> Result:
         seeds = run_seeds(self.seed, max(2, self.runs // share), "evaluate")
-        return run_lives(self.pool, runner, candidate, seeds).scores
+        return run_lives(self.pool, runner, candidate, seeds, greedy)
 
-    def _ratios(
+    def _harm(
         self,
-        groups: dict[str, list[Task]],
-        entries: dict[str, Callable[[Task], np.ndarray]],
-        tunable: Callable[[Task], Runner],
-        share: int = 1,
+        tasks: Sequence[Task],
+        learners: Mapping[str, Any],
+        modulator: Modulator,
+        share: int,
+        **settings: Any,
     ) -> Table:
-        rows, measured = [], {}
-        for task in (task for group in groups.values() for task in group):
+        """Regret ratios while learning and greedily. A ! marks one that is clearly too high."""
+        rows, learning = [], []
+        for task in tasks:
             _log.info("%s", task.name)
-            runner: Any = tunable(task)
-            tuned = self._scores(
-                runner, best_fixed(self.pool, runner, self.seed, self.budget), share
-            )
-            scores = [entry(task) for entry in entries.values()]
-            measured[task.name] = scores, tuned, runner.task.best
-            rows.append([task.name, f"{tuned.mean():.4g}", *_mean_ratios([measured[task.name]])])
-        if len(groups) > 1:
-            groups = groups | {"all": [task for group in groups.values() for task in group]}
-        for name, group in groups.items():
-            rows.append([f"mean, {name}", "", *_mean_ratios([measured[t.name] for t in group])])
-        return Table(["task", "tuned score", *entries], rows)
+            row, columns = [task.name], []
+            for learner in learners.values():
+                runner: Any = Runner(task, learner, **settings)
+                best, tests = runner.task.best, max(1, runner.task.episodes // 5)
+                ours, own = (self._lives(runner, m, share, tests) for m in (modulator, Fixed()))
+                columns.append((ours.scores, own.scores, best))
+                row += [
+                    _harm_in(*columns[-1]),
+                    _harm_in(ours.greedy_scores, own.greedy_scores, best),
+                ]
+            rows.append(row)
+            learning.append(columns)
+        means = [cell for mean in map(_ratio, *learning) for cell in (mean, "")]
+        header = [cell for name in learners for cell in (name, "greedy")]
+        return Table(["task", *header], [*rows, ["geometric mean", *means]])
 
     def _on_generated(self, kinds: dict[str, tuple[str, Any]]) -> Table:
-        candidates = (self.generic, self.blackbox, self.one_setting)
-        lives = run_seeds(self.seed, max(2, self.runs // 10), "evaluate")
         logs = {}
         for number, (kind, (family, changes)) in enumerate(kinds.items()):
             _log.info("%s", kind)
             found = []
             for seed in run_seeds(self.seed, self.tasks, "evaluate", number * self.tasks).tolist():
-                runner: Any = Runner(generated_task(family, seed, changes))
-                tuned = best_fixed(self.pool, runner, self.seed, max(30, self.budget // 3))
-                results = [run_lives(self.pool, runner, c, lives) for c in (tuned, *candidates)]
-                best = best_stretch(results, runner.task.score == "steps")
-                regrets = np.array([best - result.mean for result in results])
+                runner = Runner(generated_task(family, seed, changes))
+                tuned = best_fixed(self.pool, runner, self.seed, max(30, self.budget // 5))
+                results = [self._lives(runner, m, 10) for m in (tuned, self.generic, self.blackbox)]
+                regrets = best_of(runner, results) - np.array([each.mean for each in results])
                 if regrets.min() > 0:  # otherwise nothing on this task can be told apart
                     found.append(np.log(regrets[1:] / regrets[0]))
-            logs[kind] = np.array(found).reshape(-1, len(candidates))
+            logs[kind] = np.array(found).reshape(-1, 2)
         logs["all"] = np.concatenate(list(logs.values()))
         rows = [
             [kind, f"{(each[:, 0] < 0).sum()} of {len(each)}", *map(_geometric_mean, each.T)]
             for kind, each in logs.items()
             if len(each)
         ]
-        return Table(["tasks", "generic beats tuned", "generic", "blackbox", "one setting"], rows)
+        return Table(["tasks", "generic beats tuned", "generic", "blackbox"], rows)
 
 
-def _mean_ratios(measured: Sequence[tuple[list[np.ndarray], np.ndarray, float]]) -> list[str]:
-    scores, tuned, bests = zip(*measured, strict=True)
-    by_entry = zip(*scores, strict=True)
-    return [f"{statistics.mean_regret_ratio(each, tuned, bests):.2f}" for each in by_entry]
+def _ratio(*by_task: tuple[Any, Any, Any]) -> str:
+    """The mean regret ratio, from (scores, the baseline's, the best score) on each task."""
+    return f"{statistics.mean_regret_ratio(*zip(*by_task, strict=True)):.2f}"
+
+
+def _harm_in(ours: Any, own: Any, best: float) -> str:
+    """A ratio of regrets; or both regrets, if noise or an optimal policy leaves no ratio."""
+    regrets = best - ours.mean(), best - own.mean()
+    if regrets[1] > 1e-9 and regrets[0] > -1e-9:
+        cell = f"{abs(regrets[0]) / regrets[1]:.2f}"
+    else:
+        cell = " vs ".join(f"{round(regret, 9) + 0.0:.2g}" for regret in regrets)
+    excess = statistics.difference(best - ours.clip(-1e300), MOST_HARM * (best - own.clip(-1e300)))
+    return cell + " !" * (excess.low > 1e-9)
 
 
 def _geometric_mean(logs: np.ndarray) -> str:
