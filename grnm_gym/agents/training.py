@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, SupportsFloat
 
 import gymnasium as gym
@@ -79,14 +79,31 @@ def train(
         return History(life.returns, life.lengths)
     cap = step_cap(env, max_steps, timed=steps is not None)
     seed = None if seed is None else checks.seed(seed)
+    return run_life(agent, env, steps, episodes, seed, cap)[0]
+
+
+def run_life(
+    agent: Agent,
+    env: gym.Env,
+    steps: int | None,
+    episodes: int | None,
+    seed: int | None,
+    cap: int,
+    between_episodes: Callable[[], Any] = lambda: None,
+) -> tuple[History, History]:
+    """The episodes that ended, and the one that the budget cut short, whose length may be 0."""
     returns, lengths, left = array("d"), array("q"), steps or checks.MAX_COUNT
+    unfinished = History(np.zeros(1), np.zeros(1, np.int64))
     while left and len(returns) != episodes:
+        between_episodes()
         total, length, ended = _episode(agent, env, min(cap, left), seed, True)
         seed, left = None, left - length
         if ended or length == cap:
             returns.append(total)
             lengths.append(length)
-    return History(np.array(returns, np.float64), np.array(lengths, np.int64))
+        else:
+            unfinished.returns[0], unfinished.lengths[0] = total, length
+    return History(np.array(returns, np.float64), np.array(lengths, np.int64)), unfinished
 
 
 def budget(steps: int | None, episodes: int | None) -> tuple[int | None, int | None]:

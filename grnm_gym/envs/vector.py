@@ -70,6 +70,7 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
         self.action_space = batch_space(env.action_space, self._count)
         self._batch: tuple[Any, Any] = self.observation_space.shape, self.observation_space.dtype
         self._states = np.repeat(env.states, self._count)
+        self._masked = "action_mask" in env.state.dtype.fields
         self._clocks = np.zeros(self._count, np.int64)
         self._seeded_from: np.random.Generator | None = None
 
@@ -103,7 +104,7 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
             drawn = self.np_random.integers(2**63, size=self._count, dtype=np.uint64)
             seeds, reseed = np.where(reseed, seeds, drawn), np.ones_like(reseed)
         self._seeded_from = self.np_random
-        return self._restarted(chosen, seeds, reseed), {}
+        return self._restarted(chosen, seeds, reseed), self._info(chosen)
 
     def step(self, actions: Any) -> tuple[Any, Any, Any, Any, dict[str, Any]]:
         """Step every env. The arrays returned are new, so they can be kept."""
@@ -130,9 +131,10 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
             truncated,
         )
         if mode is AutoresetMode.SAME_STEP and (ended := terminated | truncated).any():
+            final = _final_info(seen, ended) | {"final_info": self._info(ended)}
             restarted = self._restarted(ended, *self._seeds(None))
-            return restarted, rewards, terminated, truncated, _final_info(seen, ended)
-        return seen, rewards, terminated, truncated, {}
+            return restarted, rewards, terminated, truncated, final | self._info()
+        return seen, rewards, terminated, truncated, self._info() if self._masked else {}
 
     def render(self) -> tuple[Any, ...]:
         """One frame per env."""
@@ -141,6 +143,14 @@ class CompiledVectorEnv(HoldsKernels, VectorEnv):
             self._env.states[0] = state
             frames.append(self._env.render())
         return tuple(frames)
+
+    def _info(self, which: np.ndarray | None = None) -> dict[str, Any]:
+        """The action masks of these envs, or of all, as Gymnasium's vector envs batch them."""
+        if not self._masked:
+            return {}
+        which = np.ones(self._count, np.bool_) if which is None else which.copy()
+        masks = self._states["action_mask"].astype(np.int8) * which[:, None]
+        return {"action_mask": masks, "_action_mask": which}
 
     def _chosen(self, options: dict[str, Any]) -> np.ndarray:
         for name in options:
@@ -248,4 +258,4 @@ def _final_info(seen: np.ndarray, ended: np.ndarray) -> dict[str, Any]:
     final = np.full(len(ended), None, object)
     for env in np.flatnonzero(ended):
         final[env] = seen[env]
-    return {"final_obs": final, "_final_obs": ended, "final_info": {}, "_final_info": ended.copy()}
+    return {"final_obs": final, "_final_obs": ended, "_final_info": ended.copy()}

@@ -3,23 +3,30 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from grnm_gym import checks, files
-from grnm_gym.compiled.readings import PARAMETERS, TUNABLE
+from grnm_gym.compiled.readings import PARAMETERS
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.network import as_matrix, in_blocks
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, Output, as_outputs
 from grnm_gym.grn.signals import SCALE_FREE_SIGNALS, as_signals
 
+_UNBOUNDED = ("learning_rate", "ent_coef", "clip_range", "vf_coef", "max_grad_norm")
+COUNTS = ("n_steps", "n_epochs", "batch_size", "train_freq", "target_update_interval")
 
-@dataclass(frozen=True)
+
+@dataclass(frozen=True, repr=False)
 class Fixed(BaseModulator):
-    """Parameters that never change, each in [0, 1]. One left as None stays the agent's own."""
+    """Parameters that never change. One left as None stays the agent's own.
+
+    Those up to `optimism` are the linear learners', each in [0, 1]. The rest are PPO's, A2C's and
+    DQN's, under SB3's names.
+    """
 
     FORMAT, constant = "fixed", True
 
@@ -31,26 +38,60 @@ class Fixed(BaseModulator):
     averaging: float | None = None
     centring: float | None = None
     optimism: float | None = None
+    learning_rate: float | None = None
+    gae_lambda: float | None = None
+    ent_coef: float | None = None
+    clip_range: float | None = None
+    vf_coef: float | None = None
+    max_grad_norm: float | None = None
+    tau: float | None = None
+    exploration_fraction: float | None = None
+    exploration_final_eps: float | None = None
+    n_steps: int | None = None
+    n_epochs: int | None = None
+    batch_size: int | None = None
+    train_freq: int | None = None
+    target_update_interval: int | None = None
 
     def __post_init__(self) -> None:
-        for name, value in self.at(0).items():
-            object.__setattr__(self, name, checks.real(name, value, 0, 1))
+        for name, value in self.settings.items():
+            if name in COUNTS:
+                value = checks.whole(name, value, high=checks.MAX_COUNT)
+            else:
+                value = checks.real(name, value, 0, _highest(name))
+            object.__setattr__(self, name, value)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The parameters that it sets, as keyword arguments for the learner or for SB3's."""
+        return {name: value for name in _NAMES if (value := getattr(self, name)) is not None}
 
     @property
     def outputs(self) -> tuple[Output, ...]:  # type: ignore[override]
-        return tuple(map(Output, self.at(0)))
+        return tuple(Output(name, high=_highest(name)) for name in self.settings)
 
     @property
     def label(self) -> str:
-        return f"Fixed({', '.join(f'{name}={value:.3g}' for name, value in self.at(0).items())})"
+        values = (f"{k}={v}" if k in COUNTS else f"{k}={v:.3g}" for k, v in self.settings.items())
+        return f"Fixed({', '.join(values)})"
+
+    def __repr__(self) -> str:
+        return f"Fixed({', '.join(f'{name}={value}' for name, value in self.settings.items())})"
 
     def at(self, episode: int) -> dict[str, float]:
         """The parameters that it sets, in any episode."""
-        return {name: getattr(self, name) for name in TUNABLE if getattr(self, name) is not None}
+        return self.settings
 
     def _document(self) -> tuple[int, Any]:
         body = dict.fromkeys(PARAMETERS) | self.at(0)
-        return (1 if len(body) == len(PARAMETERS) else 2), body  # version 2 added the levers
+        return (1 if len(body) == len(PARAMETERS) else 2), body  # version 2 added the others
+
+
+_NAMES = tuple(each.name for each in fields(Fixed))
+
+
+def _highest(name: str) -> float:
+    return float(checks.MAX_COUNT) if name in (*_UNBOUNDED, *COUNTS) else 1.0
 
 
 @dataclass(frozen=True)
@@ -78,7 +119,10 @@ class Decay(BaseModulator):
         """The parameters in an episode, counted from 0."""
         left, end = 0.5 ** (episode / self.half_life), self.end.at(0)
         gaps = {name: start - end[name] for name, start in self.start.at(0).items()}
-        return {name: min(1.0, end[name] + left * gap) for name, gap in gaps.items()}
+        return {
+            name: min(_highest(name), end[name] + left * gap) if gap else end[name]
+            for name, gap in gaps.items()
+        }
 
     def _document(self) -> tuple[int, Any]:
         (version, start), (_, end) = self.start._document(), self.end._document()

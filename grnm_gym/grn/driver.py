@@ -172,6 +172,18 @@ class Driver(HoldsKernels):
             self._follow_schedule()
         return values
 
+    def step_through(self, rewards: Any, terminated: Any, truncated: Any) -> list[float]:
+        """As `step_many` for each row of (steps, envs) arrays, whose rewards are finite."""
+        rows = np.zeros((len(rewards), 5, len(self.episodes)))
+        rows[:, 0], rows[:, 2], rows[:, 3], rows[:, 4] = rewards, terminated, truncated, True
+        arrays = (self.life, self.episodes, self._readings, self._weights, self._values)
+        for part in (rows[:-1], rows[-1:]) if self._decays else (rows,):
+            self._step_through(*arrays, part)
+            values = self._values.tolist()
+            if self._decays:
+                self._follow_schedule()
+        return values
+
     def end_episodes(self, which: Any = True) -> None:
         """Note a reset of these envs. An episode that was still running counts as truncated."""
         ended = np.empty(len(self.episodes), np.bool_)
@@ -197,6 +209,11 @@ class Driver(HoldsKernels):
     def _step_many(self) -> Callable[..., bool]:
         arrays = (self.life, self.episodes, self._readings, self._weights, self._values)
         return kernel(_modulator_vector_step, *arrays, self._rows)
+
+    @cached_property
+    def _step_through(self) -> Callable[..., None]:
+        arrays = (self.life, self.episodes, self._readings, self._weights, self._values)
+        return kernel(_modulator_rollout, *arrays, self._rows[None])
 
     @cached_property
     def _move(self) -> Callable[..., None]:
@@ -236,6 +253,7 @@ def _modulator_step(
         close_episode(life, episode, terminated)
 
 
+@inlined
 def _modulator_vector_step(
     lives: np.ndarray,
     episodes: np.ndarray,
@@ -264,6 +282,18 @@ def _modulator_vector_step(
                 life.inputs[slot] = sums[slot] / count
         _respond_into(values, life, weights)
     return count > 0
+
+
+def _modulator_rollout(
+    lives: np.ndarray,
+    episodes: np.ndarray,
+    readings: np.ndarray,
+    weights: np.ndarray,
+    values: np.ndarray,
+    steps: np.ndarray,
+) -> None:
+    for step in range(len(steps)):
+        _modulator_vector_step(lives, episodes, readings, weights, values, steps[step])
 
 
 def _modulator_move(episodes: np.ndarray, state: int, action: int, next_state: int) -> None:

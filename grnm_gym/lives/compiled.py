@@ -12,6 +12,7 @@ import numpy as np
 from grnm_gym.agents.linear import td, traces
 from grnm_gym.agents.linear.agent import LinearAgent
 from grnm_gym.agents.linear.traces import Weights
+from grnm_gym.agents.training import History
 from grnm_gym.compiled.jit import Record, assign, inlined, on_stack, records
 from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, TUNABLE
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
@@ -21,14 +22,19 @@ from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.response import EPISODE, LIFE, new_life, respond
 from grnm_gym.grn.signals import needs_of, sense
 from grnm_gym.grn.stream import close_episode, note_move, note_step
+from grnm_gym.lives.timed import Lived
 from grnm_gym.lives.workers import raise_if_stopped
 
 # The kernel returns after about this many steps, a fraction of a second, to let Ctrl-C through.
 STEPS_PER_CALL = 1_000_000
+_NEVER = 2**62
 
 PLAN = np.dtype(
     [
         ("episodes", np.int64),  # of learning; any further ones are greedy tests
+        ("tests", np.int64),  # how many of those
+        ("steps_left", np.int64),  # of learning, in a single life that is counted in steps
+        ("unfinished", np.bool_),  # whether they ran out in the middle of an episode
         ("max_steps", np.int64),
         ("modulated", np.bool_),
         ("keeps", np.int64),
@@ -57,7 +63,7 @@ class CompiledLives:
     Args:
         env: A new env. It is never stepped.
         agent: A new agent, which each life starts as a copy of.
-        episodes: Episodes of learning in a life.
+        episodes: Episodes of learning in a life, unless it is counted in steps.
         max_steps: The step cap of an episode.
         t_max: For the signal "episode_time".
         named: The parameters to drive. By default, those that a modulator drives unasked.
@@ -67,13 +73,13 @@ class CompiledLives:
         self,
         env: CompiledEnv,
         agent: LinearAgent,
-        episodes: int,
+        episodes: int | None,
         max_steps: int,
         t_max: float | None,
         named: tuple[str, ...] | None = None,
     ) -> None:
         self._env, self._agent, self._t_max, self._named = env, agent, t_max, named
-        self._episodes, self._max_steps = episodes, max_steps
+        self._episodes, self._max_steps = episodes or _NEVER, max_steps
         self._starts = {name: getattr(agent, name) for name in TUNABLE}
         self._fresh = Records(
             env.states, agent.learner, agent.readings, records(LIFE), records(EPISODE)
@@ -89,28 +95,63 @@ class CompiledLives:
         """
         # Taken away while in use, so that an exception cannot leave a used table behind.
         working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
-        plan, fresh, weights, schedule = self._plan(candidate)
-        arguments = self._arguments(plan, fresh, working, table, weights, schedule)
+        plan, fresh = self._plan(candidate, returns.shape[1] - self._episodes)
+        schedule = self._schedule(candidate, self._episodes)
+        arguments = self._arguments(plan, fresh, working, table, candidate.packed, schedule)
         seeds = np.ascontiguousarray(seeds, np.uint64)
         while not self._kernel(*arguments, seeds, returns, lengths):
             raise_if_stopped()
         self._local.scratch = working, table
 
-    def _plan(self, modulator: BaseModulator) -> tuple[np.ndarray, Records, np.ndarray, np.ndarray]:
+    def prepare(self, candidate: BaseModulator) -> None:
+        """Compile the loop, and raise if the candidate cannot run in it."""
+        self._plan(candidate, 0)
+        self._kernel  # noqa: B018
+
+    def run_for(self, candidate: BaseModulator, seed: int, steps: int, tests: int) -> Lived | None:
+        """One life of so many steps, and its greedy episodes. None if the learner diverged."""
+        working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
+        plan, fresh = self._plan(candidate, tests, steps)
+        returns, lengths, seeds = np.zeros((1, 0)), np.zeros((1, 0), np.int64), np.uint64([seed])
+        while not plan["run"][0]:
+            raise_if_stopped()
+            if plan["episode"][0] == (room := returns.shape[1]):
+                more = ((0, 0), (0, room + 256))
+                returns, lengths = np.pad(returns, more), np.pad(lengths, more)
+                schedule = self._schedule(candidate, returns.shape[1])
+            arguments = self._arguments(plan, fresh, working, table, candidate.packed, schedule)
+            self._kernel(*arguments, seeds, returns, lengths)
+        self._local.scratch = working, table
+        if (begun := plan["episodes"][0]) == _NEVER:
+            return None
+        ended = begun - plan["unfinished"][0]
+        history, cut, tested = (
+            History(returns[0, first:last], lengths[0, first:last])
+            for first, last in ((0, ended), (ended, begun), (begun, begun + tests))
+        )
+        return Lived(history, History(*(each.sum(keepdims=True) for each in cut)), tested)
+
+    def _plan(
+        self, modulator: BaseModulator, tests: int, steps: int = _NEVER
+    ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
         responds, keeps = bool(modulator.signals), needs_of(modulator.signals)
         if any(self._starts[name] or name in driven for name in LEVERS):
             keeps |= LEVERED
         discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
-        sizes = (self._episodes, self._max_steps)
+        sizes = (self._episodes, tests, steps, False, self._max_steps)
         plan = np.array([(*sizes, responds, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
-        # The parameters at the start of each of the first episodes.
-        rows = map(modulator.at, range(1 if responds or modulator.constant else self._episodes))
+        return plan, self._fresh._replace(life=life)
+
+    def _schedule(self, modulator: BaseModulator, episodes: int) -> np.ndarray:
+        """The parameters at the start of each of the first episodes."""
+        driven = self._named or modulator.driven_unasked
+        rows = map(modulator.at, range(1 if modulator.signals or modulator.constant else episodes))
         starts = self._starts.items()
         schedule = [[row.get(k, v) if k in driven else v for k, v in starts] for row in rows]
-        return plan, self._fresh._replace(life=life), modulator.packed, np.array(schedule, float)
+        return np.array(schedule, float)
 
     def _new_scratch(self) -> tuple[Records, Weights]:
         working = Records(*(records(array.dtype) for array in self._fresh))
@@ -193,7 +234,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
         """Run episodes from where the plan stands. Return whether all are done."""
         plan, coder, steps = on_stack(plans[0]), on_stack(coders[0]), 0
         life, episode = working.life[0], working.episode[0]
-        while plan.run < len(seeds) and steps < STEPS_PER_CALL:
+        while plan.run < len(seeds) and steps < STEPS_PER_CALL and plan.episode < returns.shape[1]:
             if plan.episode == 0:
                 assign(working.state[0], fresh.state[0])
                 assign(working.learner[0], fresh.learner[0])
@@ -220,6 +261,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
             mask(learner, state)
             observation = as_observed(observe(state))
             total, length, action = 0.0, 0, 0
+            cap = min(plan.max_steps, plan.steps_left) if learning else plan.max_steps
             terminated = truncated = diverged = False
             while not (terminated or truncated or diverged):
                 if length == 0 or not learning:
@@ -228,7 +270,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
                 mask(learner, state)
                 before, observation = observation[0], as_observed(observe(state))
                 total, length = total + reward, length + 1
-                truncated = length >= plan.max_steps
+                truncated = length >= cap
                 if not learning:
                     continue
                 td.look(learner, table, coder, shares, observation, terminated)
@@ -254,7 +296,12 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
             assign(working.readings[0], readings)
             plan.episode += 1
             steps += length
-            if diverged or plan.episode == returns.shape[1]:
+            if learning and not diverged:
+                plan.steps_left -= length
+                if plan.steps_left == 0:
+                    plan.episodes = plan.episode
+                    plan.unfinished = not terminated and length < plan.max_steps
+            if diverged or plan.episode == plan.episodes + plan.tests:
                 plan.run, plan.episode = plan.run + 1, 0
         assign(plans[0], plan)
         return plan.run == len(seeds)

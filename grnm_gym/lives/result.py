@@ -24,6 +24,9 @@ class Result:
         lengths: (runs, episodes) Steps in each episode.
         greedy_scores: (runs,) The score of the greedy policy after learning, if it was tested.
             Where the task's score is a function, which expects a whole life, the mean return.
+        steps: The steps in a life, if it was counted in those. The columns of `returns` and
+            `lengths` are then 100 equal parts of it, each with the mean that its steps are
+            credited with, and a life that diverged has NaN returns throughout.
     """
 
     task: str
@@ -33,6 +36,7 @@ class Result:
     returns: np.ndarray
     lengths: np.ndarray
     greedy_scores: np.ndarray | None = None
+    steps: int | None = None
 
     @property
     def mean(self) -> float:
@@ -53,7 +57,8 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON values, with None for what is not finite."""
-        return files.as_json({"mean": self.mean, "diverged": self.diverged, **vars(self)})
+        own = {name: value for name, value in vars(self).items() if name != "steps" or value}
+        return files.as_json({"mean": self.mean, "diverged": self.diverged, **own})
 
     def __repr__(self) -> str:
         return (

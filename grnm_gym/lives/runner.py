@@ -7,7 +7,7 @@ import dataclasses
 import inspect
 import math
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -15,17 +15,20 @@ import gymnasium as gym
 import numpy as np
 
 from grnm_gym import checks, files
-from grnm_gym.agents.linear.agent import ExpectedSarsa, LinearAgent, QLearning, Sarsa
+from grnm_gym.agents.catalogue import LEARNERS
+from grnm_gym.agents.linear.agent import LinearAgent, Sarsa
 from grnm_gym.agents.linear.observations import LARGEST_AXIS
-from grnm_gym.agents.training import layers, run_episode
+from grnm_gym.agents.neural.agent import NeuralAgent
+from grnm_gym.agents.training import History, compiled_core, run_episode, run_life
 from grnm_gym.compiled.readings import TUNABLE
-from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.lives.compiled import CompiledLives
 from grnm_gym.lives.content import content_of
 from grnm_gym.lives.divergence import OVERFLOWS, watching
+from grnm_gym.lives.neural import NeuralLife, check_env
 from grnm_gym.lives.result import Result
 from grnm_gym.lives.task import Task, TaskLike, as_task, name_of
+from grnm_gym.lives.timed import PARTS, Lived
 from grnm_gym.lives.workers import raise_if_stopped
 from grnm_gym.wrappers import binding
 from grnm_gym.wrappers.attachment import Hookup
@@ -35,11 +38,8 @@ AgentBuilder = Callable[..., Any]
 RunFunction = Callable[[Any, int], float]
 Seeds = Sequence[int] | np.ndarray
 
-_OUR_AGENTS = (Sarsa, QLearning, ExpectedSarsa)
-_OUR_SETTINGS = list(inspect.signature(LinearAgent).parameters)[2:]
+_LINEAR_SETTINGS = list(inspect.signature(LinearAgent).parameters)[2:]
 _WRAPPER_SETTINGS = Hookup._fields[1:]
-# Wrappers that change nothing that the compiled loop does not do too.
-_PLAIN = (gym.wrappers.TimeLimit, gym.wrappers.OrderEnforcing, gym.wrappers.PassiveEnvChecker)
 
 
 class Runner:
@@ -50,7 +50,8 @@ class Runner:
         agent: One of our agents' classes, or any function `(env, seed) -> agent`. `Sarsa` by
             default.
         run: Instead of a task and an agent, a function `(modulator, seed) -> score`.
-        episodes: Overrides the task's.
+        episodes: Overrides the task's length of a life.
+        steps: Likewise.
         **settings: Keyword arguments for the agent, and the wrapper's `attributes`, `starts`,
             `custom_signals`, `td_error` and `t_max`.
 
@@ -58,6 +59,7 @@ class Runner:
         name: The task's, or the run function's.
         task: The task with its protocol filled in, or None with `run`.
         compiled: Whether lives run in compiled code, without the interpreter lock.
+        neural: Whether the agent is our PPO, A2C or DQN.
     """
 
     def __init__(
@@ -66,12 +68,13 @@ class Runner:
         agent: AgentBuilder | None = None,
         run: RunFunction | None = None,
         episodes: int | None = None,
+        steps: int | None = None,
         **settings: Any,
     ) -> None:
         self.run, self.agent = run, agent or Sarsa
         self.task: Task | None = None
-        self.compiled = False
-        overrides = {"episodes": episodes, "t_max": settings.pop("t_max", None)}
+        self.compiled = self.neural = False
+        overrides = {"episodes": episodes, "steps": steps, "t_max": settings.pop("t_max", None)}
         self.settings: dict[str, Any] = {}
         self.wrapper_settings: dict[str, Any] = {}
         if run is not None:
@@ -85,19 +88,36 @@ class Runner:
         if not callable(self.agent):
             raise TypeError(f"agent must be a function (env, seed) -> a new agent, not {agent!r}")
         task = as_task(task)  # type: ignore[arg-type]
-        task = dataclasses.replace(task, **{k: v for k, v in overrides.items() if v is not None})
+        changes: Any = {name: value for name, value in overrides.items() if value is not None}
+        if changes.keys() & {"episodes", "steps"}:
+            changes |= {"episodes": episodes, "steps": steps}
+        task = dataclasses.replace(task, **changes)
         for name in task.agent_settings.keys() & settings.keys():
             raise ValueError(f"{name} is set both here and in the task's agent_settings")
         self.settings = {**task.agent_settings, **settings}
         for name in _WRAPPER_SETTINGS:
             if (value := self.settings.pop(name, None)) is not None:
                 self.wrapper_settings[name] = value
-        if self.agent in _OUR_AGENTS:
+        if self._linear:
             for name in self.settings:
-                checks.one_of("setting", name, [*_OUR_SETTINGS, *_WRAPPER_SETTINGS])
+                checks.one_of("setting", name, [*_LINEAR_SETTINGS, *_WRAPPER_SETTINGS])
         with task.make() as env:
             self.task, self.name = task.completed(env), task.name
+            self.neural = not self._linear and isinstance(
+                self.agent(env, 0, **self.settings), NeuralAgent
+            )
             self.compiled = self._can_compile(env)
+
+    @property
+    def columns(self) -> int:
+        """How many returns a result keeps of each life."""
+        if self.task is None:
+            return 1
+        return self.task.episodes or PARTS
+
+    @property
+    def _linear(self) -> bool:
+        return self.agent in LEARNERS.values() and issubclass(self.agent, LinearAgent)  # type: ignore[arg-type]
 
     def describe(self) -> dict[str, Any]:
         """The settings that decide this runner's scores, to be read. Functions appear by name."""
@@ -115,7 +135,8 @@ class Runner:
             "task": self.task.env,
             "env_args": dict(self.task.env_args),
             **task,
-            "agent": self.agent.__name__ if self.agent in _OUR_AGENTS else self.agent,
+            **({"steps": self.task.steps} if self.task.steps else {}),
+            "agent": self.agent.__name__ if self.agent in LEARNERS.values() else self.agent,
             **self.settings,
             **self.wrapper_settings,
         }
@@ -126,6 +147,12 @@ class Runner:
         `alone` says that no other kind of candidate will run, so it must use every setting.
         """
         if self.task is None:
+            return
+        if self.neural:
+            with self.neural_life(candidate, 0, alone) as life:
+                for name in sorted(life.replaced & self.settings.keys()):
+                    raise ValueError(f"{name}= has no effect, since the modulator drives it")
+                life.warm_up()
             return
         with self.task.make() as env:
             wrapped = self._wrapped(self.task, env, candidate, 0, alone)
@@ -139,12 +166,14 @@ class Runner:
             if setting in self.settings and name not in multiples:
                 raise ValueError(f"{setting}= has no effect, since the modulator drives {name}")
         if self.compiled:
-            self.scores(candidate, [])
+            self._compiled_lives.prepare(candidate)
 
     def scores(self, candidate: BaseModulator, seeds: Seeds) -> np.ndarray:
         """One life's score per seed; -inf where the learner diverged."""
         if self.task is None:
             return np.array([self._run_theirs(candidate, int(seed)) for seed in seeds])
+        if self.task.steps:
+            return self._timed_lives(self.task, candidate, np.array(seeds), 0).scores
         return self.task.scores(*self._episodes(self.task, candidate, seeds, 0))
 
     def lives(self, candidate: BaseModulator, seeds: Seeds, greedy_episodes: int = 0) -> Result:
@@ -155,13 +184,12 @@ class Runner:
                 raise ValueError("greedy_episodes has no effect with run=")
             nothing = np.zeros((len(seeds), 0))
             return Result(self.name, label, seeds, self.scores(candidate, seeds), nothing, nothing)
+        if self.task.steps:
+            return self._timed_lives(self.task, candidate, seeds, greedy_episodes)
         both = self._episodes(self.task, candidate, seeds, greedy_episodes)
         learning = [array[:, : self.task.episodes] for array in both]
         tests = [array[:, self.task.episodes :] for array in both]
-        # A user's score is written for a whole life, so the test gets the mean return.
-        plain = dataclasses.replace(self.task, score="return")
-        judge = plain if callable(self.task.score) else self.task
-        greedy = judge.scores(*tests) if greedy_episodes else None
+        greedy = _test_scores(self.task, *tests)
         scores = self.task.scores(*learning)
         return Result(self.name, label, seeds, scores, learning[0], learning[1], greedy)
 
@@ -172,17 +200,26 @@ class Runner:
         env = self._wrapped(self.task, self.task.make(), candidate, seed)
         return env.agent, env
 
+    @contextlib.contextmanager
+    def neural_life(
+        self, candidate: BaseModulator, seed: int, alone: bool = False
+    ) -> Iterator[NeuralLife]:
+        """A new PPO, A2C or DQN on a new env, which is closed afterwards."""
+        task: Any = self.task
+        settings = self.wrapper_settings if alone else self._wrapper_settings_for(candidate)
+        with task.make() as env:
+            check_env(agent := self.agent(env, seed, **self.settings), env)
+            yield NeuralLife(agent, candidate, task, settings)
+
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_compiled_lives"}
 
     def _can_compile(self, env: gym.Env) -> bool:
-        *wrappers, core = layers(env)
+        if (core := compiled_core(env)) is None or self.neural:
+            return core is not None
         attributes = self.wrapper_settings.get("attributes", {})
         return (
-            self.agent in _OUR_AGENTS
-            and isinstance(core, CompiledEnv)
-            and core.follows_dynamics
-            and all(type(wrapper) in _PLAIN for wrapper in wrappers)
+            self._linear
             and self.wrapper_settings.keys() <= {"attributes"}
             and isinstance(attributes, Mapping)
             and getattr(core.observation_space, "n", 0) <= LARGEST_AXIS
@@ -203,7 +240,17 @@ class Runner:
         shape = (len(seeds), task.episodes + greedy_episodes)
         check_result_size(*shape)
         returns, lengths = np.full(shape, np.nan), np.zeros(shape, np.int64)
-        if self.compiled:
+        if self.neural:
+            for run, seed in enumerate(seeds):
+                with self.neural_life(candidate, int(seed)) as life:
+                    lived, diverged = life.run(int(seed), greedy_episodes)
+                # The last episode stays NaN in a life that diverged, even if it ended.
+                end = min(len(lived.history.returns), task.episodes - diverged) + len(
+                    lived.tests.returns
+                )
+                for row, *parts in zip((returns, lengths), lived.history, lived.tests, strict=True):
+                    row[run, :end] = np.concatenate(parts)[:end]
+        elif self.compiled:
             self._compiled_lives.run(candidate, np.asarray(seeds), returns, lengths)
         else:
             for run, seed in enumerate(seeds):
@@ -230,14 +277,50 @@ class Runner:
                         returns[episode], lengths[episode] = outcome
             # Only now is the last episode known to be sound.
             returns[episode], lengths[episode] = outcome
-            if stop_exploring is None:
-                return
-            stop_exploring(0.0)
-            with env.frozen():
-                for episode in range(task.episodes, len(returns)):
-                    raise_if_stopped()
-                    outcome = run_episode(agent, env, task.max_steps, learning=False)
-                    returns[episode], lengths[episode] = outcome
+            if stop_exploring is not None:
+                stop_exploring(0.0)
+                tests = _greedy(agent, env, task.max_steps, len(returns) - task.episodes)
+                returns[task.episodes :], lengths[task.episodes :] = tests
+
+    def _timed_lives(
+        self, task: Any, candidate: BaseModulator, seeds: np.ndarray, greedy_episodes: int
+    ) -> Result:
+        check_result_size(len(seeds), PARTS + greedy_episodes)
+        returns, lengths = np.full((len(seeds), PARTS), np.nan), np.zeros((len(seeds), PARTS))
+        shape = len(seeds), greedy_episodes
+        tests, scores = (np.full(shape, np.nan), np.zeros(shape)), np.full(len(seeds), -np.inf)
+        for run, seed in enumerate(seeds.tolist()):
+            if lived := self._timed_life(task, candidate, seed, greedy_episodes):
+                returns[run], lengths[run] = lived.in_parts(PARTS)
+                tests[0][run], tests[1][run] = lived.tests
+                scored = lived.counted() if callable(task.score) else (returns[run], lengths[run])
+                scores[run] = task.scores(*(each[None] for each in scored))[0]
+        greedy = _test_scores(task, *tests)
+        return Result(
+            self.name, candidate.label, seeds, scores, returns, lengths, greedy, task.steps
+        )
+
+    def _timed_life(
+        self, task: Any, candidate: BaseModulator, seed: int, tests: int
+    ) -> Lived | None:
+        if self.neural:
+            with self.neural_life(candidate, seed) as life:
+                lived, diverged = life.run(seed, tests)
+            return None if diverged else lived
+        if self.compiled:
+            return self._compiled_lives.run_for(candidate, seed, task.steps, tests)
+        with contextlib.suppress(*OVERFLOWS):
+            agent, env = self.start_life(candidate, seed)
+            with env:
+                stop_exploring = self._epsilon_writer(agent) if tests else None
+                with watching(agent):
+                    plan = (task.steps, None, seed, task.max_steps, raise_if_stopped)
+                    lived = Lived(*run_life(agent, env, *plan))
+                if stop_exploring is None:
+                    return lived
+                stop_exploring(0.0)
+                return lived._replace(tests=_greedy(agent, env, task.max_steps, tests))
+        return None
 
     def _epsilon_writer(self, agent: Any) -> Callable[[float], Any]:
         target = self.wrapper_settings.get("attributes", {}).get("epsilon", "epsilon")
@@ -284,6 +367,21 @@ class Runner:
             return float(score) if math.isfinite(score) else -math.inf
         except TypeError:
             raise TypeError(f"{self.name} must return a score, not {score!r}") from None
+
+
+def _greedy(agent: Any, env: Neuromodulation, max_steps: int, episodes: int) -> History:
+    outcomes = []
+    with env.frozen():
+        for _ in range(episodes):
+            raise_if_stopped()
+            outcomes.append(run_episode(agent, env, max_steps, learning=False))
+    return History(*map(np.array, zip(*outcomes, strict=True)))
+
+
+def _test_scores(task: Task, returns: np.ndarray, lengths: np.ndarray) -> np.ndarray | None:
+    # A user's score is written for a whole life, so the test gets the mean return.
+    judge = dataclasses.replace(task, score="return") if callable(task.score) else task
+    return judge.scores(returns, lengths) if returns.shape[1] else None
 
 
 def check_result_size(runs: int, episodes: int) -> None:

@@ -32,6 +32,8 @@ class Task:
         best: The score that regret is measured from.
         agent_settings: Settings for the agent on this task alone, such as `bounds`.
         name: What results call it.
+        steps: Steps in a life, instead of `episodes`. Each step is then credited with its
+            episode's return or length, and the score is the mean over the steps.
     """
 
     env: str | Callable[..., gym.Env]
@@ -43,6 +45,7 @@ class Task:
     best: float | None = None
     agent_settings: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     name: str = ""
+    steps: int | None = None
     # Worker processes do not know an id that was registered in a script or a notebook.
     _spec: EnvSpec | None = dataclasses.field(default=None, init=False, repr=False, compare=False)
 
@@ -54,6 +57,10 @@ class Task:
             )
         if self.episodes is not None:
             checks.whole("episodes", self.episodes, high=checks.MAX_RESULT_EPISODES)
+        if self.steps is not None:
+            checks.whole("steps", self.steps, high=checks.MAX_COUNT)
+            if self.episodes is not None:
+                raise ValueError("a life is counted in steps or in episodes; give only one")
         if self.max_steps is not None:
             checks.whole("max_steps", self.max_steps, high=checks.MAX_EPISODE_STEPS)
         if not (self.score is None or callable(self.score)):
@@ -93,7 +100,7 @@ class Task:
         usual &= not self.env_args or hasattr(env.unwrapped, "protocol")
         return dataclasses.replace(
             self,
-            episodes=self.episodes or protocol.episodes,
+            episodes=None if self.steps else self.episodes or protocol.episodes,
             max_steps=cap,
             score=self.score or protocol.score,
             t_max=protocol.t_max if self.t_max is None else self.t_max,

@@ -13,13 +13,15 @@ from grnm_gym.wrappers.attachment import default_modulator
 
 def is_ours(runner: Runner) -> bool:
     """Whether it is one of our linear learners. Never with `run=`."""
-    return isinstance(_sample_agent(runner), LinearAgent)
+    return isinstance(sample_agent(runner), LinearAgent)
 
 
 def usual_modulator(runner: Runner) -> str:
     """The name of the modulator that the wrapper would pick for it."""
     if runner.task is None:
         return "blackbox"
+    if runner.neural:
+        return "sb3"
     with runner.task.make() as env:
         name = default_modulator(runner.agent(env, 0, **runner.settings), env)
     return name
@@ -31,17 +33,20 @@ def open_parameters(runner: Runner) -> list[str]:
 
 
 def parameters_of(runner: Runner) -> list[str]:
-    """Which of the four parameters it has."""
+    """Which of the four parameters it has; or of PPO's, A2C's or DQN's, those that matter most."""
+    if runner.neural:
+        return list(sample_agent(runner).tuned)
     names: Sequence[str] = PARAMETERS
     if "attributes" in runner.wrapper_settings:
         names = [name for name in names if name in runner.wrapper_settings["attributes"]]
-    elif (agent := _sample_agent(runner)) is not None:
+    elif (agent := sample_agent(runner)) is not None:
         bounded = isinstance(agent, LinearAgent) and agent.alpha_bound
         names = [name for name in names[1 if bounded else 0 :] if hasattr(agent, name)]
     return list(names)
 
 
-def _sample_agent(runner: Runner) -> Any:
+def sample_agent(runner: Runner) -> Any:
+    """A new agent, to be looked at. None with `run=`."""
     if runner.task is None:
         return None
     with runner.task.make() as env:

@@ -13,6 +13,7 @@ from gymnasium.vector import VectorEnv
 from grnm_gym import checks, files
 from grnm_gym.agents.linear.agent import LinearAgent
 from grnm_gym.agents.linear.observations import axes_of
+from grnm_gym.agents.neural.agent import NeuralAgent
 from grnm_gym.compiled.readings import FORESIGHT, INTERNAL, LEVERS, MOVES, TD_ERROR, TUNABLE
 from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.interface import BaseModulator
@@ -80,6 +81,11 @@ class Attachment:
     def __init__(
         self, modulator: BaseModulator, hookup: Hookup, t_max: float | None, env: Env
     ) -> None:
+        if isinstance(hookup.agent, NeuralAgent):
+            raise TypeError(
+                f"{hookup.agent.algorithm} owns its loop, so leave the env unwrapped and use "
+                'grnm.NeuralModulation(agent, "sb3").live(steps=...), or grnm.evaluate'
+            )
         envs = env.num_envs if isinstance(env, VectorEnv) else None
         self.modulator, self.agent, self._t_max = modulator, hookup.agent, t_max
         self._ours, self._envs = isinstance(self.agent, LinearAgent), envs or 1

@@ -3,8 +3,12 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+
+from grnm_gym.grn.driver import Driver
 
 WINDOW = 16  # the fewest gradient steps between two readings
 PROBES = 64  # the most observations that a reading uses
@@ -13,6 +17,11 @@ MEASURED = ("policy_change", "sensitivity", "policy_certainty", "warm_up")
 SIGNALS = (*MEASURED, "budget_used", *UPDATE_RULES)
 
 _SMOOTHING = 0.2
+# A change that closes the first window early. RMSprop's first steps are ten times its later
+# ones, and a whole window of them at too high a rate can ruin a policy for good.
+_ALARMING_CHANGE = 0.5
+# The smallest `target_kl` that leaves room for the change at which learners do best.
+_ROOMY_KL = 0.01
 
 
 class Pace:
@@ -44,6 +53,76 @@ class Pace:
         self.signals["sensitivity"] = _on_log_scale(self._sensitivity)
         self.signals["policy_certainty"] = certainty
         self.signals["warm_up"] = 1 / (1 + self.readings)
+
+
+class Windows:
+    """Cuts a learner's gradient steps into windows, and has it probed at each one's ends.
+
+    Attributes:
+        pace: The signals so far.
+        driver: What is supplied with them.
+        peak_rate: The highest of the learner's own rates.
+        window: The open window, or nothing. The caller counts its gradient steps as "taken".
+    """
+
+    def __init__(self, update_rule: str, driver: Driver) -> None:
+        self.pace, self.driver, self.peak_rate = Pace(update_rule), driver, 0.0
+        self.window: dict[str, Any] = {}
+
+    def supply(self, budget_used: float) -> None:
+        """Give the driver those of the signals that it reads."""
+        signals = self.pace.signals
+        signals["budget_used"] = min(1.0, budget_used)
+        for name in signals.keys() & self.driver.supplied:
+            self.driver.supply(name, signals[name])
+
+    def before_update(self, rate: float, own_rate: float, take_probe: Callable[[], Any]) -> None:
+        """Note that the learner is about to train at `rate`."""
+        if not self.window:
+            probe = take_probe() if set(self.driver.supplied) & set(MEASURED) else None
+            self.window = {"probe": probe, "multipliers": [], "steps": 0, "taken": 0}
+        # Against the peak, or the modulator would undo a decay that the user chose.
+        self.peak_rate = max(self.peak_rate, own_rate)
+        self.window["multipliers"].append(rate / self.peak_rate if self.peak_rate else 0.0)
+
+    def after_update(
+        self, steps: int, shift_since: Callable[[Any], np.ndarray], target_kl: float | None
+    ) -> bool:
+        """Count the planned gradient steps. Close the window if it is full, and say so."""
+        if not ((window := self.window) and steps):
+            return False
+        window["steps"] += steps
+        probe, full = window["probe"], window["steps"] >= WINDOW
+        if probe and (full or not self.pace.readings):
+            shift = shift_since(probe)
+            if target_kl:
+                # Judge the whole update that was planned, against the room that the user allows.
+                # Otherwise a higher rate stops it sooner, and looks too low.
+                planned = window["steps"] / max(1, window["taken"])
+                shift = shift * planned * math.sqrt(max(1, _ROOMY_KL / target_kl))
+            if full := full or size_of(shift) > _ALARMING_CHANGE:
+                multiplier = sum(window["multipliers"]) / len(window["multipliers"])
+                self.pace.read(shift, multiplier, probe["certainty"])
+        if full:
+            self.window = {}
+        return full
+
+
+def peak_of(schedule: Callable[[float], Any]) -> float:
+    """The largest magnitude that a schedule reaches."""
+    return max(abs(float(schedule(percent / 100))) for percent in range(101))
+
+
+def probed_rows(steps: int, envs: int) -> tuple[np.ndarray, np.ndarray]:
+    """The steps and the envs at which a rollout is probed, evenly spread."""
+    count = min(PROBES, steps * envs)
+    env, step = np.divmod(np.arange(count) * steps * envs // count, steps)
+    return step, env
+
+
+def gaussian_unit(std: np.ndarray) -> np.ndarray:
+    """The unit of means in which a small shift of size c has a KL divergence of about c² / 2."""
+    return std / math.sqrt(std.shape[-1])
 
 
 def size_of(values: np.ndarray) -> float:

@@ -70,6 +70,7 @@ class LinearAgent(HoldsKernels):
             then any action and next observation.
     """
 
+    algorithm: ClassVar[str]
     method: ClassVar[int]
     shown: Flat = ()
 
@@ -270,8 +271,12 @@ class LinearAgent(HoldsKernels):
 
         `LinearAgent.load` reads any of the three learners. A damaged file raises `ValueError`.
         """
-        classes = (Sarsa, QLearning, ExpectedSarsa) if cls is LinearAgent else (cls,)
-        return saving.load(path, {each.method: each for each in classes})
+        ours = {
+            each.algorithm: each
+            for each in LinearAgent.__subclasses__()
+            if each.__module__ == __name__
+        }
+        return saving.load(path, ours, None if cls is LinearAgent else cls)
 
     @property
     def weights(self) -> np.ndarray:
@@ -393,16 +398,16 @@ class LinearAgent(HoldsKernels):
 class Sarsa(LinearAgent):
     """SARSA(λ): learns the value of the policy that it follows. See `LinearAgent`."""
 
-    method = td.SARSA
+    algorithm, method = "Sarsa", td.SARSA
 
 
 class QLearning(LinearAgent):
     """Watkins's Q(λ): learns the greedy policy's value, and cuts its traces when it explores."""
 
-    method = td.Q_LEARNING
+    algorithm, method = "QLearning", td.Q_LEARNING
 
 
 class ExpectedSarsa(LinearAgent):
     """Expected SARSA(λ): as SARSA, with the ε-greedy policy's mean value as its target."""
 
-    method = td.EXPECTED_SARSA
+    algorithm, method = "ExpectedSarsa", td.EXPECTED_SARSA

@@ -17,7 +17,6 @@ from grnm_gym.agents.spaces import SavedSpace
 from grnm_gym.compiled.readings import LEVERS
 
 FORMAT, VERSION = "agent", 2  # every field that has a default came with version 2
-METHODS = {td.SARSA: "Sarsa", td.Q_LEARNING: "QLearning", td.EXPECTED_SARSA: "ExpectedSarsa"}
 
 _Size = Annotated[float, msgspec.Meta(ge=0)]
 
@@ -100,7 +99,7 @@ def save(agent: Any, path: files.PathLike) -> None:
     index = feature * agent._actions + group * WIDTH + lane
     columns = (index, stored[used], scaled[used], visits[used].astype(int))
     body = _AgentFile(
-        METHODS[agent.method],
+        agent.algorithm,
         spaces.describe(agent.observation_space),
         spaces.describe(agent.action_space),
         _settings_of(agent),
@@ -117,11 +116,11 @@ def save(agent: Any, path: files.PathLike) -> None:
     files.write_atomically(path, content)
 
 
-def load(path: files.PathLike, classes: Mapping[int, Any]) -> Any:
-    """Read an agent's file, as the class that `classes` gives for its method."""
+def load(path: files.PathLike, classes: Mapping[str, Any], wanted: Any) -> Any:
+    """Read an agent's file, as the `wanted` class, or else as the one that it names."""
     body = files.read_document(path, FORMAT, VERSION, _AgentFile)
-    known = {METHODS[method]: cls for method, cls in classes.items()}
-    if body.method not in known and body.method in METHODS.values():
+    known = {wanted.algorithm: wanted} if wanted else classes
+    if body.method not in known and body.method in classes:
         raise ValueError(f"{path} holds a {body.method}; read it with {body.method}.load")
     try:
         with np.errstate(all="raise", under="ignore"):

@@ -11,8 +11,9 @@ import numpy as np
 from grnm_gym import checks
 from grnm_gym.agents.neural import policy_gradient, q_learning
 from grnm_gym.agents.neural.agent import NeuralAgent
+from grnm_gym.agents.neural.arguments import Schedule
+from grnm_gym.agents.neural.inputs import EPSILON
 from grnm_gym.agents.neural.loop import NEVER
-from grnm_gym.agents.neural.settings import Schedule
 
 
 class Rollout(NamedTuple):
@@ -74,6 +75,12 @@ class _ActorCritic(NeuralAgent):
             table[..., :observed], table[..., observed:], *(steps[n] for n in names.split())
         )
 
+    @property
+    def action_std(self) -> np.ndarray:
+        """The spread of each continuous action. Empty for discrete ones."""
+        count = 0 if self._learner["choices"].item() else self._learner["controls"].item()
+        return np.exp(self._memory[self._layout.log_std :][:count])
+
     def _networks(self, outputs: int) -> list[dict[str, int]]:
         widths = self.policy_kwargs["net_arch"]
         return [
@@ -94,7 +101,8 @@ class PPO(_ActorCritic):
         policy_kwargs: May hold `net_arch`, `activation_fn`, `ortho_init` and `log_std_init`.
     """
 
-    algorithm = "PPO"
+    algorithm, update_rule = "PPO", "clipped"
+    tuned = ("learning_rate", "n_steps", "gamma", "gae_lambda", "ent_coef")
 
     def __init__(
         self,
@@ -128,7 +136,8 @@ class PPO(_ActorCritic):
 class A2C(_ActorCritic):
     """Advantage actor-critic. Its arguments and defaults are those of SB3's `A2C`; see `PPO`."""
 
-    algorithm = "A2C"
+    algorithm, update_rule = "A2C", "unclipped"
+    tuned = PPO.tuned
 
     def __init__(
         self,
@@ -167,7 +176,11 @@ class DQN(NeuralAgent):
     Its actions must be `Discrete`, and `policy_kwargs` may hold `net_arch` and `activation_fn`.
     """
 
-    algorithm = "DQN"
+    algorithm, update_rule = "DQN", "replayed"
+    tuned = (
+        *("learning_rate", "target_update_interval", "train_freq", "gamma"),
+        *("exploration_fraction", "exploration_final_eps"),
+    )
     rules: ClassVar[Any] = q_learning
     actor_critic = False
 
@@ -204,9 +217,27 @@ class DQN(NeuralAgent):
     def replay(self, last: int) -> Replay:
         """A copy of the newest steps in the buffer: `last` of them, or all if there are fewer."""
         learner = self._learner[0]
-        stored, observed = int(learner["stored"]), learner["observed"]
+        stored = int(learner["stored"])
         count = min(checks.whole("last", last), stored)
-        rows = (learner["position"] + np.arange(-count, 0)) % max(stored, 1)
+        return self._replayed((learner["position"] + np.arange(-count, 0)) % max(stored, 1))
+
+    def sample(self, count: int, random: np.random.Generator) -> Replay:
+        """Steps drawn from the buffer, and normalised as an update would have them."""
+        learner = self._learner[0]
+        batch = self._replayed(random.integers(learner["stored"], size=count))
+        if learner["norm_obs"]:
+            mean, scale = (
+                learner[name][: learner["observed"]] for name in ("obs_mean", "obs_scale")
+            )
+            for seen in (batch.observations, batch.next_observations):
+                seen[:] = ((seen - mean) * scale).clip(-learner["clip_obs"], learner["clip_obs"])
+        if learner["norm_reward"]:
+            rewards = batch.rewards / math.sqrt(learner["return_var"] + EPSILON)
+            batch.rewards[:] = rewards.clip(-learner["clip_reward"], learner["clip_reward"])
+        return batch
+
+    def _replayed(self, rows: np.ndarray) -> Replay:
+        observed = self._learner["observed"].item()
         table, steps = self._table[rows], self._steps[rows]
         before, actions, after = table[:, :observed], table[:, observed], table[:, observed + 1 :]
         ends = steps["terminated"], steps["truncated"]

@@ -49,7 +49,7 @@ def track_returns(learner: Record, slots: np.ndarray) -> None:
     for env in range(len(slots)):
         slot = slots[env]
         if not slot.skipped:
-            slot.discounted = slot.discounted * learner.gamma + slot.reward
+            slot.discounted = slot.discounted * learner.return_gamma + slot.reward
             learner.return_mean, learner.return_var = _merged(
                 learner.return_mean,
                 learner.return_var,

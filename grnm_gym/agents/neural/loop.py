@@ -15,7 +15,7 @@ import numpy as np
 
 from grnm_gym.agents.neural.inputs import scaled, track_observations, track_returns
 from grnm_gym.agents.neural.matrices import NO_MEMORY
-from grnm_gym.agents.neural.network import NO_LAYERS
+from grnm_gym.agents.neural.mlp import NO_LAYERS
 from grnm_gym.agents.neural.state import EPISODE, LEARNER, STEP
 from grnm_gym.compiled.jit import Record, inlined, records
 from grnm_gym.compiled.linking import call_at, linked

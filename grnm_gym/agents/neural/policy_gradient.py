@@ -11,7 +11,7 @@ import numpy as np
 
 from grnm_gym.agents.neural.inputs import feed, scaled_reward
 from grnm_gym.agents.neural.layout import CHUNK, GRADIENT
-from grnm_gym.agents.neural.network import backward, descend, forward
+from grnm_gym.agents.neural.mlp import backward, descend, forward
 from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.streams import below, random
 
@@ -109,7 +109,7 @@ def remember(
         step = steps[index]
         step.reward, step.log_prob = scaled_reward(learner, slot.reward), slot.log_prob
         step.terminated, step.truncated = slot.terminated, slot.truncated
-        step.skipped, step.next_value = slot.skipped, 0
+        step.skipped, step.next_value, step.raw_reward = slot.skipped, 0, slot.reward
         if slot.truncated and not slot.terminated:
             feed(learner, layers[0], memory, 0, slot.final, True)
             step.next_value = memory[_values(learner, layers, memory, 1)]

@@ -11,7 +11,7 @@ import numpy as np
 
 from grnm_gym.agents.neural.inputs import feed, scaled_reward
 from grnm_gym.agents.neural.layout import CHUNK, GRADIENT, TARGET
-from grnm_gym.agents.neural.network import backward, descend, forward
+from grnm_gym.agents.neural.mlp import backward, descend, forward
 from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.streams import below, random
 
@@ -70,7 +70,8 @@ def remember(
             table[index, observed + 1 + axis] = following[axis]
         table[index, observed] = slot.drawn[0]
         step = steps[index]
-        step.reward, step.terminated, step.truncated = slot.reward, slot.terminated, slot.truncated
+        step.reward = step.raw_reward = slot.reward
+        step.terminated, step.truncated = slot.terminated, slot.truncated
         learner.stored = max(learner.stored, index + 1)
         learner.position = index + 1 if index + 1 < capacity else 0
     learner.wanted = min(learner.stored + envs, capacity)

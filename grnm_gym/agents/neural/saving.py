@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any
 
 import gymnasium as gym
 import msgspec
@@ -11,12 +11,10 @@ import numpy as np
 
 from grnm_gym import checks, files
 from grnm_gym.agents import spaces
-from grnm_gym.agents.neural import layout, settings
+from grnm_gym.agents.neural import arguments, layout
 from grnm_gym.agents.neural.inputs import EPSILON
+from grnm_gym.agents.neural.learner_base import LearnerBase
 from grnm_gym.agents.spaces import SavedSpace
-
-if TYPE_CHECKING:
-    from grnm_gym.agents.neural.agent import NeuralAgent
 
 FORMAT, VERSION = "neural-agent", 1
 
@@ -50,7 +48,7 @@ class _Learner(msgspec.Struct, forbid_unknown_fields=True):
 
 
 class _AgentFile(msgspec.Struct, forbid_unknown_fields=True):
-    algorithm: Literal["PPO", "A2C", "DQN"]
+    algorithm: str
     observation_space: SavedSpace
     action_space: SavedSpace
     settings: dict[str, Any]
@@ -62,7 +60,7 @@ class _AgentFile(msgspec.Struct, forbid_unknown_fields=True):
     parameters: dict[str, dict[str, list[float]]]
 
 
-def save(agent: NeuralAgent, path: files.PathLike) -> None:
+def save(agent: LearnerBase, path: files.PathLike) -> None:
     """Write the learner's file, atomically."""
     agent.check_finite()
     learner = agent._learner[0]
@@ -71,7 +69,7 @@ def save(agent: NeuralAgent, path: files.PathLike) -> None:
         raise checks.DivergenceError("the learner has diverged, and its weights are of no use")
     streams: Any = (agent._seed, learner["stream"], agent._predict_stream)
     body = _AgentFile(
-        agent.algorithm,  # type: ignore[arg-type]
+        agent.algorithm,
         spaces.describe(agent.observation_space),
         spaces.describe(agent.action_space),
         {name: getattr(agent, name) for name in agent.settings},
@@ -93,7 +91,7 @@ def save(agent: NeuralAgent, path: files.PathLike) -> None:
     files.write_atomically(path, content)
 
 
-def load(path: files.PathLike, cls: type[NeuralAgent]) -> Any:
+def load(path: files.PathLike, cls: type[LearnerBase]) -> Any:
     """Read a learner's file."""
     body = files.read_document(path, FORMAT, VERSION, _AgentFile)
     if body.algorithm != getattr(cls, "algorithm", None):
@@ -105,12 +103,12 @@ def load(path: files.PathLike, cls: type[NeuralAgent]) -> Any:
         raise ValueError(f"{path} is not a valid {FORMAT} file: {error}") from None
 
 
-def _parameters(agent: NeuralAgent) -> dict[str, dict[str, np.ndarray]]:
+def _parameters(agent: LearnerBase) -> dict[str, dict[str, np.ndarray]]:
     copies = {k: v for k, v in _COPIES.items() if k != "target" or not agent.actor_critic}
     return {name: agent._layout.views(agent._memory, copy) for name, copy in copies.items()}
 
 
-def _rebuild(cls: Any, body: _AgentFile) -> NeuralAgent:
+def _rebuild(cls: Any, body: _AgentFile) -> LearnerBase:
     env: gym.Env = gym.Env()
     env.observation_space = spaces.rebuild(body.observation_space)
     env.action_space = spaces.rebuild(body.action_space)
@@ -122,7 +120,7 @@ def _rebuild(cls: Any, body: _AgentFile) -> NeuralAgent:
         learner[name] = value
     for name, values in body.schedules.items():
         checks.one_of(
-            "schedule", name, [each for each in settings.SCHEDULED if hasattr(agent, each)]
+            "schedule", name, [each for each in arguments.SCHEDULED if hasattr(agent, each)]
         )
         table = np.reshape(values, _REMAINING.shape)
         agent.schedules[name] = partial(np.interp, xp=_REMAINING, fp=table)

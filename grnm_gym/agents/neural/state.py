@@ -23,6 +23,7 @@ LEARNER = np.dtype(
         *_fields(np.int64, "n_steps batch_size n_epochs buffer_size learning_starts train_freq"),
         *_fields(np.int64, "gradient_steps target_update_interval"),
         *_fields(np.bool_, "normalize_advantage use_rms_prop norm_obs norm_reward"),
+        ("return_gamma", np.float64),  # the normaliser's, which no modulator moves, as in SB3
         ("proximal", np.bool_),  # PPO, and not A2C
         ("epsilon", np.float64),  # the optimizer's
         # The spaces. `states` and `choices` are the sizes of `Discrete` ones, and 0 for a `Box`.
@@ -55,6 +56,7 @@ LEARNER = np.dtype(
 STEP = np.dtype(
     [
         *_fields(np.float32, "reward log_prob value next_value advantage"),
+        ("raw_reward", np.float32),  # as the env gave it
         *_fields(np.bool_, "terminated truncated skipped"),
     ],
     align=True,

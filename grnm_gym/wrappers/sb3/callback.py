@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import hashlib
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
@@ -13,11 +12,10 @@ from stable_baselines3 import A2C, DQN, PPO, SAC, TD3
 from stable_baselines3.common.callbacks import BaseCallback
 
 from grnm_gym import checks
-from grnm_gym.compiled.readings import INTERNAL, TD_ERROR
-from grnm_gym.grn.driver import Driver
+from grnm_gym.compiled.readings import TD_ERROR
 from grnm_gym.grn.loading import ModulatorLike, resolve
-from grnm_gym.grn.signals import SIGNALS, needs_of
-from grnm_gym.wrappers import update_signals as pace
+from grnm_gym.grn.signals import needs_of
+from grnm_gym.wrappers.hyperparameters import Wiring, check_signals
 from grnm_gym.wrappers.sb3 import knobs
 from grnm_gym.wrappers.sb3.life import Life
 from grnm_gym.wrappers.sb3.stream import Stream
@@ -32,7 +30,8 @@ class NeuromodulationCallback(BaseCallback):
     Args:
         modulator: A shipped name, a `.json` path, a `Modulator` or a `Fixed`. The default moves
             only the learning rate, between 1/30 and 30 times the model's own.
-        outputs: Which of the modulator's outputs to apply. The default is all that the model has.
+        outputs: Which of the modulator's outputs to apply. The default is all that the model has,
+            except those whose curve is "complement".
         custom_signals: For each signal of your own, a function of the model that returns a number
             in [0, 1]. It is called on every step.
         t_max: The expected length of an episode, if the modulator reads "episode_time".
@@ -60,46 +59,15 @@ class NeuromodulationCallback(BaseCallback):
         self.modulator = resolve(modulator)
         self.modulation: dict[str, float] = {}
         self.history: list[dict[str, float]] = []
-        names = [knobs.RENAMED.get(name, name) for name in self.modulator.driven]
-        checks.distinct("outputs", names, len(knobs.LIMITS))
-        self._names = [checks.one_of("hyperparameter", name, knobs.LIMITS) for name in names]
-        self._multiples = self.modulator.multiples(foreign=True)
-        self._chosen = None if outputs is None else self._choose(outputs)
+        self._wiring = Wiring(self.modulator, outputs)
         self._signals = self.modulator.signals
         self._custom_signals = dict(custom_signals or {})
-        self._check_signals()
+        check_signals(self._signals, self._custom_signals)
         if total_timesteps is not None:
             checks.positive("total_timesteps", total_timesteps)
         self._t_max, self._total = t_max, total_timesteps
         self._host: Any = None
         self._hooks = ExitStack()
-
-    def _choose(self, outputs: Iterable[str]) -> list[str]:
-        names = [outputs] if isinstance(outputs, str) else list(outputs)
-        if not names:
-            raise ValueError("outputs is empty, so nothing would be driven")
-        return [checks.one_of("output", knobs.RENAMED.get(n, n), self._names) for n in names]
-
-    def _check_signals(self) -> None:
-        provided = [name for name in SIGNALS if not needs_of([name]) & INTERNAL]
-        provided += pace.SIGNALS
-        for name, function in self._custom_signals.items():
-            if name in SIGNALS or name in provided:
-                raise ValueError(f"{name!r} is a built-in signal; give yours another name")
-            checks.one_of("signal", name, self._signals)
-            if not callable(function):
-                raise TypeError(f"the signal {name!r} must be a function of the model")
-        for name in self._signals:
-            if name in SIGNALS and name not in provided:
-                raise ValueError(
-                    f"the signal {name!r} reads the weights, traces or visits of one of our "
-                    'agents, which an SB3 model lacks; use a modulator such as "sb3"'
-                )
-            if name not in provided and name not in self._custom_signals:
-                raise ValueError(
-                    f"the signal {name!r} is not built in ({', '.join(provided)}); supply it as "
-                    f"custom_signals={{{name!r}: function of the model}}"
-                )
 
     def _check_slot(self) -> None:
         # SB3 tells a callback its parent late, and skips the start for one that awaits an event.
@@ -148,23 +116,9 @@ class NeuromodulationCallback(BaseCallback):
 
     def _wire(self, model: Any) -> None:
         """Join the chosen outputs to the model. With none chosen, join all that it has."""
-        has, wanted = knobs.knobs_of(model), self._chosen or self._names
-        self._wires = {
-            name: (slot, self.modulator.driven[slot] in self._multiples)
-            for slot, name in enumerate(self._names)
-            if name in wanted and name in has
-        }
+        self._wiring.check_held(model)
+        self._wires = self._wiring.wires(model, knobs.knobs_of(model))
         self._step_wires = [name for name in self._wires if name in knobs.READ_IN_ROLLOUTS]
-        for name, (slot, relative) in self._wires.items():
-            output = self.modulator.outputs[slot]
-            for end in () if relative else (output.low, output.high):
-                checks.real(f"the range of output {output.name!r}", end, *knobs.LIMITS[name])
-        if lacking := " or ".join(name for name in wanted if name not in has):
-            message = f"this {type(model).__name__} has no {lacking} to drive, only "
-            message += ", ".join(has)
-            if self._chosen or not self._wires:
-                raise ValueError(message)
-            warnings.warn(f"{message}; choose with outputs=[...] to silence this", stacklevel=2)
 
     def _take_up_life(self, model: Any) -> None:
         """Go on from where this modulator last was on the model, in any callback or process."""
@@ -172,16 +126,10 @@ class NeuromodulationCallback(BaseCallback):
         key = hashlib.sha256(msgspec.json.encode(content, order="sorted")).hexdigest()
         lives = vars(model).setdefault("neuromodulation_lives", {})
         past = lives.get(key, {})
-        for name, (_, relative) in self._wires.items():
-            if relative and not past and knobs.peak_of(model, name) == 0:
-                raise ValueError(
-                    f"{name} is driven as a multiple of the model's own, which is 0; give the "
-                    "model another, or make the output absolute"
-                )
+        for name, wire in () if past else self._wires.items():
+            wire.check_start(knobs.peak_of(model, name))
         stream = Stream(model, td_errors=bool(needs_of(self._signals) & TD_ERROR))
-        # The model's own values may follow schedules, so the driver gives bare multiples.
-        starts = dict.fromkeys(self._multiples)
-        driver = Driver(self.modulator, starts, model.n_envs, self._t_max, foreign=True)
+        driver = self._wiring.driver(model.n_envs, self._t_max)
         life = self._life = lives[key] = Life(model, driver, stream, past)
         if self._host is not model:
             self._host, self.history = model, []
@@ -193,10 +141,7 @@ class NeuromodulationCallback(BaseCallback):
             self._supply()
 
     def _supply(self) -> None:
-        driver, signals = self._life.driver, self._life.pace.signals
-        signals["budget_used"] = min(1.0, self._life.timesteps / max(1, self._budget))
-        for name in signals.keys() & driver.supplied:
-            driver.supply(name, signals[name])
+        self._life.supply(self._life.timesteps / max(1, self._budget))
 
     def _on_step(self) -> bool:
         self._check_slot()
@@ -217,11 +162,13 @@ class NeuromodulationCallback(BaseCallback):
         """Put these outputs in force, and return the multiples among them."""
         multiples = {}
         for name in names:
-            slot, relative = self._wires[name]
-            value, own = knobs.write(self.model, name, self._response[slot], relative)
+            wire = self._wires[name]
+            output = self._response[wire.slot]
+            value, own = knobs.write(self.model, wire, output)
             self.modulation[name] = value
-            if relative:
-                multiples[f"{name}_multiple"] = value / own if own else self._response[slot]
+            if wire.relative:
+                plain = own and not wire.complement
+                multiples[f"{name}_multiple"] = value / own if plain else output
         return multiples
 
     def _before_training(self) -> None:

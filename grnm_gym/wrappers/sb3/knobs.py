@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import torch
@@ -10,18 +9,11 @@ from stable_baselines3 import DQN, PPO, SAC
 from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from stable_baselines3.common.utils import FloatSchedule
 
-# The values that each may take. Relative outputs are held within them.
-LIMITS = {
-    **dict.fromkeys(["learning_rate", "ent_coef", "clip_range"], (0.0, math.inf)),
-    **dict.fromkeys(["gamma", "gae_lambda", "exploration_rate", "tau"], (0.0, 1.0)),
-    "target_entropy": (-math.inf, math.inf),
-}
+from grnm_gym.wrappers import update_signals
+from grnm_gym.wrappers.hyperparameters import Wire
 
 # SB3 reads these while it collects a rollout, and the others only when it trains.
 READ_IN_ROLLOUTS = ("gamma", "gae_lambda", "exploration_rate", "tau")
-
-# SB3's names for the parameters of our own agents.
-RENAMED = {"alpha": "learning_rate", "lam": "gae_lambda", "epsilon": "exploration_rate"}
 
 # A model attribute, of SB3's and Python's types alone, that holds the model's own settings while
 # they are replaced. It is saved with the model, so no exception loses them.
@@ -53,7 +45,7 @@ def knobs_of(model: Any) -> dict[str, list[tuple[Any, str]]]:
 def peak_of(model: Any, name: str) -> float:
     """The largest magnitude that the model's own schedule reaches."""
     setting = getattr(*knobs_of(model)[name][0])
-    return max(abs(float(_at(setting, percent / 100))) for percent in range(101))
+    return update_signals.peak_of(lambda left: _at(setting, left))
 
 
 def remaining(model: Any) -> float:
@@ -61,16 +53,15 @@ def remaining(model: Any) -> float:
     return 1.0 - float(model.num_timesteps) / float(model._total_timesteps)
 
 
-def write(model: Any, name: str, output: float, relative: bool) -> tuple[float, float]:
+def write(model: Any, wire: Wire, output: float) -> tuple[float, float]:
     """Put an output in force until `restore`. Return the value written, and the model's own."""
-    ledger, (low, high) = vars(model).setdefault(LEDGER, {}), LIMITS[name]
+    ledger, name = vars(model).setdefault(LEDGER, {}), wire.name
     if name in ledger:
         raise ValueError(f"two callbacks drive {name}; choose for each with outputs=[...]")
     for owner, attribute in reversed(knobs_of(model)[name]):
         setting = getattr(owner, attribute)
         own = float(_at(setting, remaining(model)))
-        # A last rollout overshoots the budget, and a schedule its range. Never add to that.
-        value = min(max(high, own), max(min(low, own), output * own)) if relative else output
+        value = wire.value(output, own)
         ledger[name] = [setting, value, *ledger.get(name, ())]
         _put(owner, attribute, value)
     return value, own

@@ -14,25 +14,19 @@ from grnm_gym.wrappers import update_signals as pace
 from grnm_gym.wrappers.sb3 import knobs, probes
 from grnm_gym.wrappers.sb3.stream import Stream
 
-# A change that closes the first window early. RMSprop's first steps are ten times its later
-# ones, and a whole window of them at too high a rate can ruin a policy for good.
-_ALARMING_CHANGE = 0.5
-# The smallest `target_kl` that leaves room for the change at which learners do best.
-_ROOMY_KL = 0.01
 _KEPT = ("timesteps", "peak_rate", "modulation", "updates", "window")
 
 
-class Life:
+class Life(pace.Windows):
     """A network's state, and the windows of gradient steps around which the model is probed."""
 
     def __init__(self, model: Any, driver: Driver, stream: Stream, past: Any) -> None:
         """Begin a call of `learn`. `past` is the last call's life, a saved one, or empty."""
         rule = "unclipped" if isinstance(model, OnPolicyAlgorithm) else "replayed"
-        self.pace = pace.Pace("clipped" if isinstance(model, PPO) else rule)
-        self.driver, self.stream = driver, stream
-        self.timesteps, self.peak_rate = model.num_timesteps, 0.0
+        super().__init__("clipped" if isinstance(model, PPO) else rule, driver)
+        self.stream, self.timesteps = stream, model.num_timesteps
         self.modulation: dict[str, float] = {}
-        self.updates, self.window = model._n_updates, dict[str, Any]()
+        self.updates = model._n_updates
         if isinstance(past, Life):
             if past.stream.last_observations is model._last_obs:  # the envs were not reset
                 self.stream = past.stream
@@ -58,15 +52,8 @@ class Life:
 
     def before_training(self, model: Any, rate: float, own_rate: float) -> None:
         """Note that the model is about to train at `rate`."""
-        if model.num_timesteps <= getattr(model, "learning_starts", 0):
-            return
-        if not self.window:
-            measured = set(self.driver.supplied) & set(pace.MEASURED)
-            probe = probes.take_probe(model) if measured else None
-            self.window = {"probe": probe, "multipliers": [], "steps": 0, "taken": 0}
-        # Against the peak, or the modulator would undo a decay that the user chose.
-        self.peak_rate = max(self.peak_rate, own_rate)
-        self.window["multipliers"].append(rate / self.peak_rate if self.peak_rate else 0.0)
+        if model.num_timesteps > getattr(model, "learning_starts", 0):
+            self.before_update(rate, own_rate, lambda: probes.take_probe(model))
 
     def count_step(self, *_: Any) -> None:
         """Note a gradient step of PPO's, whose `target_kl` may cut an update short."""
@@ -75,24 +62,8 @@ class Life:
 
     def after_training(self, model: Any) -> bool:
         """Close the window if it is full, and say whether it was."""
-        window, steps = self.window, model._n_updates - self.updates
-        self.updates = model._n_updates
-        if not (window and steps):
-            return False
-        if isinstance(model, PPO):  # which counts epochs
+        steps, self.updates = model._n_updates - self.updates, model._n_updates
+        if steps and isinstance(model, PPO):  # which counts epochs
             steps = model.n_epochs * math.ceil(model.n_steps * model.n_envs / model.batch_size)
-        window["steps"] += steps
-        probe, full = window["probe"], window["steps"] >= pace.WINDOW
-        if probe and (full or not self.pace.readings):
-            shift = probes.shift_since(model, probe)
-            if target_kl := getattr(model, "target_kl", None):
-                # Judge the whole update that was planned, against the room that the user allows.
-                # Otherwise a higher rate stops it sooner, and looks too low.
-                planned = window["steps"] / max(1, window["taken"])
-                shift = shift * planned * math.sqrt(max(1, _ROOMY_KL / target_kl))
-            if full := full or pace.size_of(shift) > _ALARMING_CHANGE:
-                multiplier = sum(window["multipliers"]) / len(window["multipliers"])
-                self.pace.read(shift, multiplier, probe["certainty"])
-        if full:
-            self.window = {}
-        return full
+        target_kl = getattr(model, "target_kl", None)
+        return self.after_update(steps, lambda probe: probes.shift_since(model, probe), target_kl)

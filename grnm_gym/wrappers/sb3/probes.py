@@ -63,9 +63,7 @@ def _chosen(model: Any, observations: Any, actions: torch.Tensor) -> torch.Tenso
 
 def _probe_policy(model: Any) -> dict[str, Any]:
     buffer = model.rollout_buffer
-    size = buffer.buffer_size * buffer.n_envs
-    count = min(pace.PROBES, size)
-    envs, steps = np.divmod(np.arange(count) * size // count, buffer.buffer_size)
+    steps, envs = pace.probed_rows(buffer.buffer_size, buffer.n_envs)
     stored = buffer.observations
     if isinstance(stored, dict):
         chosen = {key: values[steps, envs] for key, values in stored.items()}
@@ -77,7 +75,7 @@ def _probe_policy(model: Any) -> dict[str, Any]:
     certainty = 0.0
     # In these units a small shift of root mean square c has a KL divergence of about c² / 2.
     if isinstance(first[0], distributions.Normal):
-        unit = first[0].scale.cpu().numpy() / math.sqrt(before.shape[1])
+        unit = pace.gaussian_unit(first[0].scale.cpu().numpy())
     elif isinstance(first[0], distributions.Bernoulli):
         unit = 2 / math.sqrt(before.shape[1])
     else:

@@ -10,7 +10,7 @@ import grnm_gym as grnm
 # The kernels for one update's arithmetic, without the loop, which takes longer to compile.
 PASSES = """
 import numpy as np, grnm_gym as grnm
-from grnm_gym.agents.neural.network import backward, forward
+from grnm_gym.agents.neural.mlp import backward, forward
 from grnm_gym.compiled.linking import linked
 agent = grnm.PPO("Acrobot-v1", 0, policy_kwargs={"net_arch": [70, 20], "ortho_init": False})
 layers, memory, size = agent._layout.layers, agent._memory, agent._layout.size

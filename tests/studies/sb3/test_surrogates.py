@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from grnm_gym.studies.sb3.surrogates import ALGORITHMS, Miniature
 
 import grnm_gym as grnm
 from grnm_gym.cli import main
 from grnm_gym.grn.driver import Driver
 from grnm_gym.studies.sb3.evolve import FIRST_TAGS, live, modulator_from
-from grnm_gym.studies.sb3.surrogates import ALGORITHMS, Miniature
 
 
 def score(problem, rate):

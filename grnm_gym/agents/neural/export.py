@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import gymnasium as gym
 import stable_baselines3
@@ -10,14 +10,12 @@ import torch
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import DummyVecEnv, VecNormalize, unwrap_vec_normalize
 
-from grnm_gym.agents.neural.envs import copies_of
 from grnm_gym.agents.neural.layout import MOMENTUM, SQUARE, TARGET, WEIGHTS
+from grnm_gym.agents.neural.learner_base import LearnerBase
+from grnm_gym.agents.neural.stepping import copies_of
 
-if TYPE_CHECKING:
-    from grnm_gym.agents.neural.agent import NeuralAgent
 
-
-def to_sb3(agent: NeuralAgent, env: Any, arguments: dict[str, Any]) -> Any:
+def to_sb3(agent: LearnerBase, env: Any, arguments: dict[str, Any]) -> Any:
     """See `NeuralAgent.to_sb3`."""
     settings, learner = agent.settings, agent._learner[0]
     count, normalize = settings.pop("n_envs"), settings.pop("normalize")
