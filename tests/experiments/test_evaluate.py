@@ -151,7 +151,7 @@ def test_the_papers_fixed_parameters_give_its_score():
 def test_a_greedy_test_follows_the_life_and_does_not_change_it():
     fixed = Fixed(1, 0.93, 0.93, 0.3)
     plain, tested = (
-        grnm.evaluate("grnm/CostMaze-v0", fixed, runs=20, greedy_episodes=n) for n in (0, 3)
+        grnm.evaluate("grnm/CostMaze-v0", fixed, runs=300, greedy_episodes=n) for n in (0, 3)
     )
     assert plain.greedy_scores is None
     assert_same(plain, dataclasses.replace(tested, greedy_scores=None))
@@ -161,11 +161,12 @@ def test_a_greedy_test_follows_the_life_and_does_not_change_it():
 def test_a_diverged_life_scores_worst_and_spoils_no_other():
     task, wild = Task(CAR, episodes=25), Fixed(1, 1, 1, 0.1)
     frail = {"agent": grnm.QLearning, "table_size": 20}  # off-policy, on shared features
-    result = both_ways(task, wild, **frail)
+    doomed = np.flatnonzero(np.isneginf(Runner(task, **frail).scores(wild, range(8))))  # nearly all
+    result = both_ways(task, wild, doomed[:2], **frail)
     assert result.diverged == 2 and result.mean == result.greedy_scores[0] == -np.inf
     assert json.loads(json.dumps(result.to_dict(), allow_nan=False))["scores"] == [None, None]
     used, tame = Runner(task, **frail), Fixed(0.1, 1, 0.5, 0)
-    used.scores(wild, [1])
+    used.scores(wild, doomed[:1])
     assert_same(used.lives(tame, [1]), Runner(task, **frail).lives(tame, [1]))
 
 
@@ -199,7 +200,8 @@ def test_a_task_sets_the_arguments_the_cap_and_the_score():
     result = grnm.evaluate(task, runs=20)
     assert result.lengths.shape == (20, 3) and result.lengths.min() < result.lengths.max() == 90
     np.testing.assert_array_equal(result.scores, result.lengths[:, -1])
-    assert grnm.evaluate(Task(CAR, episodes=1, max_steps=9000), Fixed(0), runs=1).mean == -9000
+    endless = Task("grnm/SwingPendulum-v0", episodes=1, max_steps=9000)
+    assert grnm.evaluate(endless, runs=1).lengths.tolist() == [[9000]]
 
 
 def test_settings_may_be_given_to_the_task_or_to_evaluate():

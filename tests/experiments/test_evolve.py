@@ -99,13 +99,16 @@ def test_without_racing_every_genome_gets_every_run():
 
 def test_diverging_learners_do_not_stop_an_evolution():
     def fitness(modulator, seed):
-        if modulator.genome.inputs[0][0] > 15:
+        if len(frail) < 3:
+            frail.add(modulator)
+        if modulator in frail:
             raise grnm.DivergenceError
         return tag_of(modulator, seed)
 
+    frail = set()
     outcome = grnm.evolve(run=fitness, workers=1, **SMALL)
-    assert outcome.log[0]["diverged"] > 0
-    assert outcome.best.genome.inputs[0][0] <= 15
+    assert outcome.log[0]["diverged"] == 3
+    assert outcome.best not in frail
 
 
 def test_a_fitness_that_ignores_the_genome_is_reported():

@@ -80,7 +80,8 @@ def test_a_winner_may_neither_diverge_more_nor_lose_on_a_task():
 
 
 def test_evolving_on_from_generic_improves_it_and_leaves_its_other_experts_alone():
-    task, generic = "grnm/PuddleWorld-v0", grnm.load("generic")
+    task = grnm.Task("grnm/PuddleWorld-v0", episodes=10, max_steps=1000)
+    generic = grnm.load("generic")
     onward = grnm.evolve(task, start="generic", generations=12, population=32, runs=3).best
     assert grnm.evaluate(task, onward).mean > grnm.evaluate(task, generic).mean + 50
     moved = np.array(generic.inputs)[(onward.matrix != generic.matrix).any(axis=0)]

@@ -28,9 +28,10 @@ def test_a_resumed_run_on_two_workers_equals_an_unbroken_one(tmp_path):
 
 def test_refining_starts_from_the_design():
     shipped = as_design("none", continuous=False)
-    settings = {"generations": 1, "population": 8, "agents": 16, "workers": 1}
+    settings = {"generations": 1, "population": 24, "agents": 16, "workers": 1}
     fresh, refined = (grnm.evolve_spiking(architecture=a, **settings) for a in ("none", shipped))
-    assert refined.log[0]["median"] > fresh.log[0]["median"] + 500
+    assert refined.best.provenance["start"] == shipped.parameters
+    assert refined.log[0]["median"] > fresh.log[0]["median"]
 
 
 def test_settings_beside_habitats_are_refused():

@@ -52,14 +52,13 @@ SIZES = [(1, 1, 0), (3, 4, 6), (4, 5, 11), (5, 5, 12), (9, 17, 3), (32, 2, 47)]
 @pytest.mark.parametrize("sizes", SIZES, ids=str)
 def test_the_network_follows_the_equations(sizes):
     rng, alive = np.random.default_rng(sum(sizes)), 0
-    for _ in range(8):
+    while alive < 4:  # a network whose outputs are all silent shows little
         genome = random_genome(rng, *sizes)
         network, plain = grnm.GRN(genome), PlainNetwork(genome)
         for signals in rng.random((15, sizes[0])).tolist():
             expected = plain.step(signals)
             assert network.step(signals) == pytest.approx(expected, abs=1e-9)
         alive += any(expected)
-    assert alive
 
 
 @pytest.mark.parametrize("beta", [0, 1e-300, 2, 1e308])

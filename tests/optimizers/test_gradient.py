@@ -44,15 +44,15 @@ def test_a_search_in_turns_varies_one_part_at_a_time_and_resumes_exactly():
 
 def test_halving_slows_a_search_and_a_pull_keeps_it_from_wandering():
     def distance(**settings):
-        optimizer, noise = MirroredES(np.zeros(50), 1.0, 8, **settings), np.random.default_rng(0)
+        optimizer, noise = MirroredES(np.zeros(400), 1.0, 8, **settings), np.random.default_rng(0)
         for _ in range(200):
             optimizer.tell(noise.random(len(optimizer.ask())))
         return np.sqrt(np.mean(optimizer.mean**2))
 
     # Each step has a variance of a quarter, times the square of the rate.
-    assert distance() == pytest.approx(np.sqrt(200 / 4), rel=0.25)
-    assert distance(halving=10) == pytest.approx(np.sqrt(9 / 4), rel=0.25)
-    assert distance(pull=0.1) == pytest.approx(np.sqrt(0.81 / 0.19 / 4), rel=0.25)
+    assert distance() == pytest.approx(np.sqrt(200 / 4), rel=0.2)
+    assert distance(halving=10) == pytest.approx(np.sqrt(9 / 4), rel=0.2)
+    assert distance(pull=0.1) == pytest.approx(np.sqrt(0.81 / 0.19 / 4), rel=0.2)
 
 
 def test_whitened_steps_are_independent_and_pruned_gains_imitate_the_others():
@@ -66,8 +66,9 @@ def test_whitened_steps_are_independent_and_pruned_gains_imitate_the_others():
 
 def test_diverged_candidates_count_as_worst_and_leave_the_mean_finite():
     optimizer = MirroredES([0.0], 1.0, 8)
-    optimizer.tell([-np.inf if x > 1 else -abs(x + 3) for (x,) in optimizer.ask()])
-    assert -2 < optimizer.mean[0] < 0
+    steps = np.ravel(optimizer.ask())
+    optimizer.tell(np.where(steps == steps.max(), -np.inf, -steps))
+    assert -steps.max() < optimizer.mean[0] < 0
     with pytest.raises(ValueError, match="even"):
         MirroredES([0.0], 1.0, 7)
 

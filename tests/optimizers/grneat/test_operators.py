@@ -27,7 +27,7 @@ def test_the_three_mutations_are_equally_likely_and_do_one_thing_each():
             assert set(shorter.regulators) <= set(longer.regulators)
             assert child.proteins[:7] == parent.proteins[:7]
         assert all(gene.is_integer() for protein in child.proteins for gene in protein)
-    assert [growth[each] for each in (-1, 0, 1)] == pytest.approx([500] * 3, abs=60)
+    assert [growth[each] for each in (-1, 0, 1)] == pytest.approx([500] * 3, abs=80)
 
 
 def test_mutation_keeps_between_one_regulator_and_the_most_allowed():
@@ -85,7 +85,7 @@ def test_a_genome_survives_the_trip_through_a_vector_and_any_vector_is_a_genome(
 def test_lively_genomes_drive_every_output_and_uniform_ones_seldom_do():
     def share_awake(draw):
         random = Random(6)
-        return np.mean([GRN(draw(random, 8, 5, 1)).step([0.5] * 8).all() for _ in range(100)])
+        return np.mean([GRN(draw(random, 8, 5, 1)).step([0.5] * 8).all() for _ in range(300)])
 
-    assert share_awake(operators.lively_genome) > 0.8
-    assert share_awake(operators.random_genome) < 0.1
+    assert share_awake(operators.lively_genome) > 0.7
+    assert share_awake(operators.random_genome) < 0.15

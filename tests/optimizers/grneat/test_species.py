@@ -38,7 +38,7 @@ def test_species_match_a_plain_oracle(seed):
     genomes = [random_genome(random, 3, 4, random.randint(1, 5)) for _ in range(12)]
     while len(genomes) < 120:
         genomes.append(mutate(random, random.choice(genomes), 10))
-    known, thresholds = genomes[:seed], [random.uniform(0.03, 0.35) for _ in range(seed)]
+    known, thresholds = genomes[:seed], [random.uniform(0.03, 0.15) for _ in range(seed)]
     labels = assign(genomes, known, thresholds, 0.06)
     assert labels == plain_assign(genomes, known, thresholds, 0.06)
     assert 3 < len(set(labels)) < 60
