@@ -223,7 +223,7 @@ class _Field:
         return {name for network in self._networks() for name in network.driven}
 
     def _tunable(self, *also: str, **changes: Any) -> Runner:
-        """A runner that leaves open whatever a modulator moves, even from a set starting value."""
+        """A runner in which every parameter that a modulator moves is free to be tuned."""
         runner = self.runner
         freed = self._moved() & set(runner.wrapper_settings.get("attributes", PARAMETERS))
         freed |= set(also)

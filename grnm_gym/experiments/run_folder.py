@@ -19,7 +19,8 @@ BEST = "best.json"
 _FILES = (CHECKPOINT, LOG, BEST)
 _LOCK = ".lock"
 VERSION = 2
-# Stands for a setting that running changes, such as a list or a file that a function logs to.
+# Recorded in place of a setting that the run itself changes,
+# such as a list or a file that a function logs to.
 _UNSTEADY = "changed by the run"
 
 LogRecord = dict[str, Any]

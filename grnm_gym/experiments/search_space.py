@@ -71,8 +71,8 @@ def moves_weights(choice: str | Mapping[str, Any], start: BaseModulator) -> bool
     if choice not in ("default", "cma-es"):
         return choice == "gains"
     genome = getattr(start, "genome", None)
-    # A genome that gives a signal several proteins, and has no regulators, is finely balanced.
-    # Steps that suit freely placed tags would wreck it.
+    # A genome with several proteins for a signal and no regulators encodes exact weights in its
+    # tags, as the shipped general modulators do. GRNEAT's mutations would wreck those.
     return genome is None or (not start.regulators and len(genome.inputs) > len(start.inputs))
 
 

@@ -87,7 +87,7 @@ class Task:
         """This task with its gaps filled from the protocol of `env`, which `make` gave."""
         cap = step_cap(env, None)
         protocol = protocol_of(env) or Protocol(DEFAULT_EPISODES, cap)
-        # A convention for the best score holds only for the usual way of scoring.
+        # The protocol's best score holds only for its own way of scoring and its own step cap.
         usual = self.score in (None, protocol.score) and cap == protocol.max_steps
         # Our envs know which arguments change the task. Of other envs' we must assume that all do.
         usual &= not self.env_args or hasattr(env.unwrapped, "protocol")

@@ -70,7 +70,7 @@ def steps_of(
     basis, middling = np.diag(moving / _SIGNAL_SPREAD), np.full(len(gates), 0.5)
     if "constant" in start.inputs:
         middling[constant := start.inputs.index("constant")] = 1.0
-        if moving[constant]:  # it makes up for the others' counting from 0, and not from a half
+        if moving[constant]:  # its weight shifts too, as if the other signals were centred on 0.5
             basis[heard, constant] = -0.5 / _SIGNAL_SPREAD
             basis[constant, constant] = 1.0
     if moments is not None:

@@ -9,10 +9,10 @@ from grnm_gym.cli import main
 from grnm_gym.grn.driver import Driver
 from grnm_gym.grn.signals import PAPER_SIGNALS, needs_of
 from grnm_gym.lives.result import Result
-from grnm_gym.studies.general import evolve
+from grnm_gym.studies.general import ablation, evolve
 from grnm_gym.studies.general.ablation import held
 from grnm_gym.studies.general.experts import assemble
-from grnm_gym.studies.general.fitness import best_stretch, loss
+from grnm_gym.studies.general.fitness import best_stretch, loss, losses_on
 from grnm_gym.studies.general.recipes import RECIPES
 
 NAMES = ["generic", "blackbox"]
@@ -101,7 +101,9 @@ def test_the_command_resumes_to_the_result_of_an_unbroken_run(tmp_path, monkeypa
     assert set(unbroken.receptors) == set(grnm.load("blackbox").receptors) < set(early.receptors)
 
 
-def test_the_comparison_prints_a_row_per_task_and_kind(capsys):
+def test_the_comparison_prints_a_row_per_task_and_kind(capsys, monkeypatch):
+    # The ablation has at least 100 tasks for each row, and a few give the same rows.
+    monkeypatch.setattr(ablation, "losses_on", lambda batch, *rest: losses_on(batch[:4], *rest))
     small = ["--runs", "4", "--budget", "30", "--tasks", "1", "--json"]
     assert main(["generic-compare", "test-set", "q-learner", "changing", "ablation", *small]) == 0
     tables = json.loads(capsys.readouterr().out)

@@ -102,7 +102,7 @@ class NeuromodulationCallback(BaseCallback):
                 )
 
     def _check_slot(self) -> None:
-        # SB3 tells a callback its parent late, and skips the start for one that awaits an event.
+        # Checked often, since SB3 sets `parent` late and never starts a callback inside another.
         if self.parent is not None:
             raise ValueError(
                 f"NeuromodulationCallback must see every step, so it cannot go inside "

@@ -69,7 +69,7 @@ def write(model: Any, name: str, output: float, relative: bool) -> tuple[float, 
     for owner, attribute in reversed(knobs_of(model)[name]):
         setting = getattr(owner, attribute)
         own = float(_at(setting, remaining(model)))
-        # A last rollout overshoots the budget, and a schedule its range. Never add to that.
+        # Past the budget a schedule may leave its range. A multiple never takes it further out.
         value = min(max(high, own), max(min(low, own), output * own)) if relative else output
         ledger[name] = [setting, value, *ledger.get(name, ())]
         _put(owner, attribute, value)

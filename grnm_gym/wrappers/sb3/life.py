@@ -43,7 +43,7 @@ class Life:
             same = past["envs"] == model.n_envs
             driver.restore(past["driver"] if same else past["driver"] | {"episodes": {}})
             driver.end_episodes(self.stream is stream)
-        if self.updates != model._n_updates:  # it has trained unwatched
+        if self.updates != model._n_updates:  # it has trained without this callback
             self.updates, self.window = model._n_updates, {}
         self.peak_rate = max(self.peak_rate, knobs.peak_of(model, "learning_rate"))
 
@@ -86,8 +86,8 @@ class Life:
         if probe and (full or not self.pace.readings):
             shift = probes.shift_since(model, probe)
             if target_kl := getattr(model, "target_kl", None):
-                # Judge the whole update that was planned, against the room that the user allows.
-                # Otherwise a higher rate stops it sooner, and looks too low.
+                # `target_kl` stops an update sooner at a higher rate, which would then look too
+                # low. So scale the shift up to the whole planned update, and to the user's limit.
                 planned = window["steps"] / max(1, window["taken"])
                 shift = shift * planned * math.sqrt(max(1, _ROOMY_KL / target_kl))
             if full := full or pace.size_of(shift) > _ALARMING_CHANGE:
