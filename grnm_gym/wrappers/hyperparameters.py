@@ -48,7 +48,7 @@ class Wire(NamedTuple):
             1 - output * (1 - own) if self.complement else output * own,
             LIMITS[self.name],
         )
-        # A last rollout overshoots the budget, and a schedule its range. Never add to that.
+        # Past the budget a schedule may leave its range. A multiple never takes it further out.
         return min(max(high, own), max(min(low, own), value))
 
     def check_start(self, own: float) -> None:

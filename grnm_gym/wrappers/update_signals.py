@@ -96,8 +96,8 @@ class Windows:
         if probe and (full or not self.pace.readings):
             shift = shift_since(probe)
             if target_kl:
-                # Judge the whole update that was planned, against the room that the user allows.
-                # Otherwise a higher rate stops it sooner, and looks too low.
+                # `target_kl` stops an update sooner at a higher rate, which would then look too
+                # low. So scale the shift up to the whole planned update, and to the user's limit.
                 planned = window["steps"] / max(1, window["taken"])
                 shift = shift * planned * math.sqrt(max(1, _ROOMY_KL / target_kl))
             if full := full or size_of(shift) > _ALARMING_CHANGE:

@@ -37,7 +37,7 @@ class Life(pace.Windows):
             same = past["envs"] == model.n_envs
             driver.restore(past["driver"] if same else past["driver"] | {"episodes": {}})
             driver.end_episodes(self.stream is stream)
-        if self.updates != model._n_updates:  # it has trained unwatched
+        if self.updates != model._n_updates:  # it has trained without this callback
             self.updates, self.window = model._n_updates, {}
         self.peak_rate = max(self.peak_rate, knobs.peak_of(model, "learning_rate"))
 
