@@ -12,7 +12,7 @@ from grnm_gym.cli.options import AsJson, Runs, Seed, Setup, TaskNames, split_nam
 from grnm_gym.cli.output import note, print_json
 from grnm_gym.cli.tune import Budget, Parameters
 
-_MODULATOR_HELP = "A shipped name or a .json file; repeatable. [default: generic]"
+_MODULATOR_HELP = "A shipped name or a .json file; repeatable. [default: by agent]"
 _BASELINES_HELP = "all, none, or some of tuned,decay,alpha-bound,random,untuned."
 _OUT_HELP = "A .png, .svg, .pdf, .html, .json, .csv, .md, .tex or .txt file to write; repeatable."
 

@@ -13,7 +13,6 @@ import typer
 import grnm_gym
 from grnm_gym.cli.options import (
     AsJson,
-    Generations,
     Resume,
     Seed,
     Setup,
@@ -31,9 +30,15 @@ _POOL = ("workers", "scheduler")
 def command(
     setup: Setup,
     tasks: TaskNames = None,
-    generations: Generations = 50,
-    population: Annotated[int, typer.Option(help="Genomes in a generation.")] = 100,
-    runs: Annotated[int, typer.Option(help="Lives per task for a contender.")] = 25,
+    generations: Annotated[
+        int | None, typer.Option(help="In all; a resume may raise it. [default: 50; 30 if neural]")
+    ] = None,
+    population: Annotated[
+        int | None, typer.Option(help="Candidates in a generation. [default: 100; 16 if neural]")
+    ] = None,
+    runs: Annotated[
+        int | None, typer.Option(help="Lives per task for a contender. [default: 25; 1 if neural]")
+    ] = None,
     seed: Seed = 0,
     signals: Annotated[
         str | None, typer.Option(help="scale-free, paper, stream, or a,b,c. [default: by agent]")
@@ -57,8 +62,10 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a modulator, and compare it with fixed parameters on unseen seeds."""
+    from grnm_gym.experiments.evolve import size_of_search
     from grnm_gym.experiments.run_folder import BEST
     from grnm_gym.experiments.search import Interrupted
+    from grnm_gym.experiments.tune import SMALLEST_BUDGET, as_budget
     from grnm_gym.grn.outputs import OUTPUT_SETS
     from grnm_gym.grn.signals import SIGNAL_SETS
 
@@ -67,6 +74,8 @@ def command(
     chosen, keywords = setup.tasks(tasks), setup.keywords()
     setup.check_test_runs(chosen, test_runs, entries=2)
     folder = out or _new_folder(tasks[0] if tasks else "run")
+    runner = setup.runner(chosen[0])
+    generations, population, runs = size_of_search(runner, generations, population, runs)
     recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}
     recipe |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
     recipe |= {"optimizer": optimizer, "racing": racing}
@@ -92,7 +101,9 @@ def command(
     note(f"The winner is in {folder / BEST}")
 
     lives = sum(record.get("lives", 0) for record in outcome.log) // len(chosen)
-    tests = [_test(task, best, lives, test_runs, seed, keywords) for task in chosen if test_runs]
+    budget = min(max(lives, SMALLEST_BUDGET), as_budget(None, runner))
+    closing = (best, budget, runner.neural, test_runs, seed, keywords)
+    tests = [_test(task, *closing) for task in chosen if test_runs]
     if as_json:
         for test in tests:
             test |= {name: test[name].mean() for name in _SCORES}
@@ -106,15 +117,14 @@ def command(
 
 
 def _test(
-    task: Any, best: Any, lives: int, runs: int, seed: int, keywords: dict[str, Any]
+    task: Any, best: Any, budget: int, neural: bool, runs: int, seed: int, keywords: dict[str, Any]
 ) -> dict[str, Any]:
     """Score the winner, and fixed values tuned over the parameters that it drives."""
     from grnm_gym.compiled.readings import PARAMETERS
-    from grnm_gym.experiments.tune import DEFAULT_BUDGET, SMALLEST_BUDGET
 
     tuning: dict[str, Any] = {"baselines": "untuned"}
-    if names := [name for name in best.driven if name in PARAMETERS]:
-        budget = min(max(lives, SMALLEST_BUDGET), DEFAULT_BUDGET)
+    names = None if neural else [name for name in best.driven if name in PARAMETERS]
+    if neural or names:
         note(f"Tuning fixed parameters to compare it with, in {budget} lives")
         tuning = {"baselines": "tuned", "parameters": names, "budget": budget}
     found = grnm_gym.compare(

@@ -19,7 +19,6 @@ from typing import Annotated, Any
 import gymnasium as gym
 import typer
 
-import grnm_gym
 from grnm_gym import checks, files
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
@@ -61,11 +60,12 @@ class Setup:
 
     env_arg: EnvArgs = None
     episodes: Annotated[int | None, _option("Episodes in a life.")] = None
+    steps: Annotated[int | None, _option("Steps in a life, instead of episodes.")] = None
     max_steps: Annotated[int | None, _option("The step cap of an episode.")] = None
     score: Annotated[str | None, _option("What a life averages.", metavar="return|steps")] = None
     agent: Annotated[
         str | None,
-        _option("Sarsa, QLearning, ExpectedSarsa, or module:function of (env, seed)."),
+        _option("One of our learners, such as sarsa or ppo, or module:function of (env, seed)."),
     ] = None
     run: Annotated[
         str | None,
@@ -106,7 +106,7 @@ class Setup:
     def keywords(self) -> dict[str, Any]:
         """Return what was given, as keywords for `evaluate`, `evolve`, `tune` or `compare`."""
         keywords = self._given(
-            *("episodes", "workers", "scheduler"),
+            *("episodes", "steps", "workers", "scheduler"),
             *("alpha", "gamma", "lam", "epsilon", "tilings", "tiles", "bias"),
         )
         for name, value in parse_pairs("--agent-arg", self.agent_arg or []).items():
@@ -121,12 +121,17 @@ class Setup:
 
     def check_test_runs(self, tasks: list[Any], runs: int, entries: int = 1) -> None:
         """Refuse now, and not after a search, a closing test that could not run."""
-        from grnm_gym.lives.runner import Runner, check_result_size
+        from grnm_gym.lives.runner import check_result_size
 
         checks.whole("--test-runs", runs, 0)
-        lived = dataclasses.replace(self, workers=None, scheduler=None).keywords()
         for task in tasks:
-            check_result_size(entries * runs, getattr(Runner(task, **lived).task, "episodes", 1))
+            check_result_size(entries * runs, self.runner(task).columns)
+
+    def runner(self, task: Any) -> Any:
+        """Return the `Runner` of a task."""
+        from grnm_gym.lives.runner import Runner
+
+        return Runner(task, **dataclasses.replace(self, workers=None, scheduler=None).keywords())
 
     def _given(self, *names: str) -> dict[str, Any]:
         return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
@@ -212,5 +217,7 @@ def _env(name: str) -> Any:
 def _agent(name: str) -> Any:
     if ":" in name:
         return load_function(name)
-    known = ("Sarsa", "QLearning", "ExpectedSarsa")
-    return getattr(grnm_gym, checks.one_of("agent", name, known))
+    from grnm_gym.agents.catalogue import LEARNERS
+
+    spelt = {each.lower(): each for each in LEARNERS}.get(name.lower(), name)
+    return LEARNERS[checks.one_of("agent", spelt, LEARNERS)]

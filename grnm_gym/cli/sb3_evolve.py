@@ -16,7 +16,7 @@ def command(
     resume: Resume = False,
     workers: Workers = None,
 ) -> None:
-    """Evolve the default modulator for Stable-Baselines3 again."""
+    """Evolve a modulator of the learning rate, on PPO, A2C and DQN."""
     from grnm_gym.experiments.run_folder import BEST
     from grnm_gym.studies.sb3.evolve import evolve
 

@@ -1,6 +1,5 @@
 """`grnm tune`."""
 
-import dataclasses
 from typing import Annotated
 
 import typer
@@ -10,7 +9,8 @@ from grnm_gym.cli.options import AsJson, Seed, Setup, TaskName, split_names
 from grnm_gym.cli.output import print_json, print_table
 
 Budget = Annotated[
-    int | None, typer.Option(help="The most lives that a search may run. [default: 3000]")
+    int | None,
+    typer.Option(help="The most lives that a search may run. [default: 3000; 300 if neural]"),
 ]
 Parameters = Annotated[
     str | None, typer.Option(help="What to tune, as alpha,epsilon. [default: all that is not set]")
@@ -48,7 +48,8 @@ def command(
     if test_runs:
         score = statistics.mean(grnm_gym.evaluate(chosen, best, runs=test_runs, **keywords).scores)
     if as_json:
-        print_json({"tuned": dataclasses.asdict(best), "score": score and score._asdict()})
+        tuned = {k: v for k, v in best.to_dict().items() if k not in ("format", "version")}
+        print_json({"tuned": tuned, "score": score and score._asdict()})
     elif score:
         header = ["tuned", f"score on {test_runs} unseen lives [95%]"]
         print_table(header, [[describe_baseline(best), score]])

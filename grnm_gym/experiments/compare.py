@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from grnm_gym import __version__, checks
+from grnm_gym.agents.catalogue import LEARNERS
 from grnm_gym.compiled.readings import PARAMETERS
-from grnm_gym.experiments import tune
+from grnm_gym.experiments import neural_ranges, tune
 from grnm_gym.experiments.comparison_results import Comparison
 from grnm_gym.experiments.evaluate import run_lives
 from grnm_gym.experiments.racing import race
@@ -58,6 +59,7 @@ def compare(
     seed: int = 0,
     greedy_episodes: int | None = None,
     episodes: int | None = None,
+    steps: int | None = None,
     agent: AgentBuilder | None = None,
     run: RunFunction | None = None,
     workers: int | None = None,
@@ -69,7 +71,8 @@ def compare(
     Args:
         tasks: One task or a list.
         modulators: One, a list, or a dict from your own labels. A dict's value may be a list
-            with a modulator for each task. By default "generic", or "blackbox" for your agent.
+            with a modulator for each task. By default "generic"; "sb3" for PPO, A2C and DQN;
+            and "blackbox" for your agent.
         baselines: "all", or any of "tuned" (fixed parameters, by `tune`), "decay" (by
             `tune_decay`), "alpha-bound" (with γ, λ and ε tuned), "random" (the best of 3,375
             random networks) and "untuned" (the agent as it comes).
@@ -77,12 +80,14 @@ def compare(
             baseline, or else the first modulator.
         tuned: Fixed parameters that are already tuned: a list by task, or a dict by task's name.
         budget: Lives for each baseline's search on each task. See `tune`.
-        parameters: What the baselines tune. See `tune`.
+        parameters: What the baselines tune. See `tune`. For PPO, A2C and DQN the default is what
+            the modulators move.
         runs: Lives for each entry on each task.
         seed: One seed gives one result, whatever the number of workers.
         greedy_episodes: Test episodes after each life, without exploring or learning. 5 by
             default; none with `run`.
         episodes: Episodes in a life, instead of each task's.
+        steps: Steps in a life, instead of episodes. See `Task`.
         agent: One of our agents' classes, or a function `(env, seed) -> agent`.
         run: Instead of tasks and an agent, a function `(modulator, seed) -> score`.
         workers: Threads for compiled tasks, processes for others. One per core by default.
@@ -91,7 +96,7 @@ def compare(
     """
     listed: list[Any] = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
     checks.whole("the number of tasks", len(listed))
-    runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
+    runners = [Runner(task, agent, run, episodes, steps, **settings) for task in listed]
     names = [runner.name for runner in runners]
     if len(set(names)) < len(names):
         raise ValueError(f"two tasks share a name ({', '.join(names)}); use Task(..., name=...)")
@@ -108,7 +113,7 @@ def compare(
     checks.whole("greedy_episodes", greedy_episodes, 0, 0 if run else None)
     lives = checks.whole("runs", runs) * len(labels) * len(runners)
     for runner in runners:
-        check_result_size(lives, getattr(runner.task, "episodes", 1) + greedy_episodes)
+        check_result_size(lives, runner.columns + greedy_episodes)
     known = _already_tuned(tuned, names, baselines)
     if (budget is not None or parameters is not None) and set(baselines) <= {"untuned"}:
         raise ValueError("budget and parameters have no effect without a baseline to tune")
@@ -180,7 +185,7 @@ class _Field:
     tuned: Fixed | None
 
     def check(self, baselines: list[str]) -> None:
-        tune.as_budget(self.budget)
+        tune.as_budget(self.budget, self.runner)
         for candidate in self.given.values():
             if not isinstance(candidate, Later):
                 self.runner.prepare(candidate)
@@ -188,6 +193,8 @@ class _Field:
             tune.ranges_of(self.runner, self.parameters)
         if self.tuned is not None:
             self._tunable().prepare(self.tuned)
+        if self.runner.neural:
+            return
         attributes = self.runner.wrapper_settings.get("attributes")
         moved = self._moved() if attributes is None else self._moved() & attributes.keys()
         if "tuned" in baselines and self.tuned is None and (others := moved - set(PARAMETERS)):
@@ -208,7 +215,10 @@ class _Field:
         if label == "alpha-bound":
             return self._alpha_bound()
         runner, search = self._tunable(), (self.seed, self.budget)
-        self.tuned = self.tuned or tune.best_fixed(self.pool, runner, *search, self.parameters)
+        wanted = self.parameters
+        if wanted is None and runner.neural:
+            wanted = neural_ranges.tuned_for(sorted(self._moved())) or None
+        self.tuned = self.tuned or tune.best_fixed(self.pool, runner, *search, wanted)
         if label == "tuned":
             return runner, self.tuned
         parameters = self.parameters or self.tuned.driven
@@ -220,16 +230,20 @@ class _Field:
         ]
 
     def _moved(self) -> set[str]:
+        if self.runner.neural and (named := self.runner.wrapper_settings.get("attributes")):
+            return set(named)
+        if self.runner.neural:
+            return {name for network in self._networks() for name in network.driven_unasked}
         return {name for network in self._networks() for name in network.driven}
 
     def _tunable(self, *also: str, **changes: Any) -> Runner:
         """A runner in which every parameter that a modulator moves is free to be tuned."""
         runner = self.runner
         freed = self._moved() & set(runner.wrapper_settings.get("attributes", PARAMETERS))
-        freed |= set(also)
+        freed = set(neural_ranges.tuned_for(self._moved())) if runner.neural else freed | set(also)
         if runner.task is None or not (changes or freed & runner.settings.keys()):
             return runner
-        if not is_ours(runner):
+        if not (is_ours(runner) or runner.agent in LEARNERS.values()):
             freed = set()  # their builder may need every argument
         kept = {name: value for name, value in runner.settings.items() if name not in freed}
         task = dataclasses.replace(as_task(runner.task), agent_settings={})
@@ -245,10 +259,14 @@ class _Field:
     def _random_network(self) -> Modulator:
         if networks := self._networks():
             signals, outputs = networks[0].signals, networks[0].outputs
+        elif self.runner.neural:
+            signals, outputs = neural_ranges.SIGNALS, neural_ranges.evolved_outputs(self.runner)
         else:
             signals = "scale-free" if is_ours(self.runner) else "stream"
             outputs = open_parameters(self.runner)
-        count = tune.GRID_POINTS if self.budget is None else self.budget // 4
+        count = tune.as_budget(self.budget, self.runner) // 4
+        if self.budget is None and not self.runner.neural:
+            count = tune.GRID_POINTS
         return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
 
 

@@ -101,6 +101,7 @@ class Comparison:
     def curves(self, task: str) -> Curves:
         """Each entry's mean learning curve, over the lives that did not diverge."""
         by_steps, curves = getattr(self.tasks[task], "score", None) == "steps", {}
+        steps = getattr(self.tasks[task], "steps", None)
         for label, result in self.results[task].items():
             lives = (-result.lengths if by_steps else result.returns)[np.isfinite(result.scores)]
             if len(lives):
@@ -109,8 +110,10 @@ class Comparison:
                 sizes = np.diff(starts, append=lives.shape[1])
                 stretches = np.add.reduceat(lives, starts, axis=1) / sizes
                 means = np.transpose([statistics.mean(each) for each in stretches.T])
-                curves[label] = np.vstack([starts + (sizes + 1) / 2, means])
-        return Curves("− steps" if by_steps else "return", curves)
+                middles = starts + (sizes + 1) / 2
+                at = (middles - 0.5) * steps / lives.shape[1] if steps else middles
+                curves[label] = np.vstack([at, means])
+        return Curves("− steps" if by_steps else "return", curves, "step" if steps else "episode")
 
     def table(self, phase: str = "learning") -> Table:
         """One phase's statistics, rounded for reading."""

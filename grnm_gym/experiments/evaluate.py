@@ -25,6 +25,7 @@ def evaluate(
     runs: int = 100,
     seed: int = 0,
     episodes: int | None = None,
+    steps: int | None = None,
     greedy_episodes: int = 0,
     agent: AgentBuilder | None = None,
     run: RunFunction | None = None,
@@ -41,6 +42,7 @@ def evaluate(
         runs: How many lives.
         seed: One seed gives one result, whatever the number of workers.
         episodes: Episodes in a life, instead of the task's.
+        steps: Steps in a life, instead of episodes. See `Task`.
         greedy_episodes: Episodes after each life, without exploring or learning, that give
             `greedy_scores`.
         agent: One of our agents' classes, or a function `(env, seed) -> agent`. `Sarsa` by default.
@@ -54,8 +56,8 @@ def evaluate(
     seeds_wanted = checks.whole("runs", runs, high=checks.MAX_RESULT_EPISODES)
     checks.whole("greedy_episodes", greedy_episodes, 0)
     candidate = Fixed() if modulator is None else resolve(modulator)
-    runner = Runner(task, agent, run, episodes, **settings)
-    check_result_size(runs, getattr(runner.task, "episodes", 1) + greedy_episodes)
+    runner = Runner(task, agent, run, episodes, steps, **settings)
+    check_result_size(runs, runner.columns + greedy_episodes)
     runner.prepare(candidate, alone=True)
     with Workers(workers, scheduler) as pool:
         seeds = run_seeds(seed, seeds_wanted, "evaluate")

@@ -9,6 +9,7 @@ from typing import Any
 import msgspec
 
 from grnm_gym import __version__, checks
+from grnm_gym.experiments import neural_ranges
 from grnm_gym.experiments.fitness import SELECTION_FACTORS, Fitness
 from grnm_gym.experiments.progress import Listener
 from grnm_gym.experiments.recorded_call import spell_call
@@ -33,9 +34,9 @@ from grnm_gym.optimizers.weights import blank_network
 def evolve(
     tasks: TaskLike | Sequence[TaskLike] | None = None,
     *,
-    generations: int = 50,
-    population: int = 100,
-    runs: int = 25,
+    generations: int | None = None,
+    population: int | None = None,
+    runs: int | None = None,
     seed: int = 0,
     signals: str | Iterable[str] | None = None,
     outputs: str | Iterable[Output | str] | None = None,
@@ -47,6 +48,7 @@ def evolve(
     progress: bool | Listener = False,
     command: str | Callable[[Any], str] | None = None,
     episodes: int | None = None,
+    steps: int | None = None,
     agent: AgentBuilder | None = None,
     run: RunFunction | None = None,
     workers: int | None = None,
@@ -59,18 +61,22 @@ def evolve(
 
     Args:
         tasks: One task or a list. Each counts alike, whatever the scale of its scores.
-        generations: How many in all. A resume may raise it.
-        population: Genomes in a generation.
-        runs: Lives per task that a contender gets in each generation.
+        generations: How many in all. A resume may raise it. 50 by default, and 30 for PPO, A2C
+            and DQN, whose lives cost more.
+        population: Candidates in a generation. 100 by default, or 16 for those.
+        runs: Lives per task that a contender gets in each generation. 25 by default, or 1.
         seed: One seed gives one result, whatever the workers.
         signals: What the network reads. By default `start`'s, or else "scale-free", or
             "stream" for an `agent` of your own, with the TD error's two if `td_error` is given.
+            For PPO, A2C and DQN: "constant", "sensitivity", "warm_up" and "budget_used".
         outputs: What it drives. By default `start`'s, or else α, γ, λ and ε; for an `agent`
-            of your own, those of them that it has, or that `attributes` names.
+            of your own, those of them that it has, or that `attributes` names. For PPO, A2C and
+            DQN: the learning rate, γ, and λ or the exploration rate.
         start: A `Modulator` or a `LinearMap` to begin from. It is what you get back, unless the
             search finds something clearly better.
         optimizer: "default", "paper" (GRNEAT as published), "gains" (a gradient search of the
-            weights), "cma-es" (tunes `start`), or a dict of GRNEAT's settings.
+            weights), "cma-es" (tunes `start`), or a dict of GRNEAT's settings. For PPO, A2C and
+            DQN the default is "gains", from a network that keeps the learner's own values.
         racing: False gives every genome all `runs`, hopeless or not.
         out: A folder in which `best.json`, a checkpoint and a log are kept current.
         resume: Continue the run in `out`.
@@ -78,6 +84,7 @@ def evolve(
         command: What the modulator records as the way to make it again. By default, this call.
             A function is given `start`, with its version if it is a shipped name, and returns it.
         episodes: Episodes in a life, instead of each task's.
+        steps: Steps in a life, instead of episodes. See `Task`.
         agent: One of our agents' classes, or a function `(env, seed) -> agent`.
         run: Instead of tasks and an agent, a function `(modulator, seed) -> score`.
         workers: Threads for compiled tasks, processes for others. One per core by default.
@@ -89,9 +96,10 @@ def evolve(
     """
     listed: list[Any] = list(tasks) if isinstance(tasks, list | tuple) else [tasks]
     checks.whole("the number of tasks", len(listed))
-    runners = [Runner(task, agent, run, episodes, **settings) for task in listed]
+    runners = [Runner(task, agent, run, episodes, steps, **settings) for task in listed]
     if not isinstance(optimizer, Mapping):
         checks.one_of("optimizer", optimizer, OPTIMIZERS)
+    generations, population, runs = size_of_search(runners[0], generations, population, runs)
     runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
     checks.whole("generations", generations)
     if isinstance(start, str) and resume and out is not None:
@@ -101,15 +109,18 @@ def evolve(
     blank = [(0, 0, 0)]
     sample = Modulator(Genome(blank * len(signals), blank * (len(outputs) + 1)), signals, outputs)
     for runner in runners:
-        check_result_size(max(SELECTION_FACTORS) * runs, getattr(runner.task, "episodes", 1))
+        check_result_size(max(SELECTION_FACTORS) * runs, runner.columns)
         runner.prepare(origin or sample, alone=True)
+        if runner.neural and given is None:
+            _refuse_idle(runner, origin or sample)
 
     # A file may be overwritten and a bare name may move on, but a versioned name never changes.
     start = given.name if given and is_shipped(given) else start
     call: dict[str, Any] = {"tasks": tasks, "generations": generations, "population": population}
     call |= {"runs": runs, "seed": seed}
     call |= {"start": start} if given else {"signals": list(signals), "outputs": list(outputs)}
-    call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "agent": agent}
+    call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "steps": steps}
+    call |= {"agent": agent}
     call = {key: each for key, each in (call | {"run": run} | settings).items() if each is not None}
     command = command(start) if callable(command) else command or spell_call("grnm.evolve", **call)
     made = {"command": command, "grnm_gym": __version__, "tasks": [r.describe() for r in runners]}
@@ -145,6 +156,27 @@ def evolve(
         )
 
 
+def size_of_search(
+    runner: Runner, generations: int | None, population: int | None, runs: int | None
+) -> tuple[int, int, int]:
+    """These three, with the default for the runner's learner in place of None."""
+    usual = (30, 16, 1) if runner.neural else (50, 100, 25)
+    return (
+        usual[0] if generations is None else generations,
+        usual[1] if population is None else population,
+        usual[2] if runs is None else runs,
+    )
+
+
+def _refuse_idle(runner: Runner, sample: BaseModulator) -> None:
+    named = runner.wrapper_settings.get("attributes", sample.driven_unasked)
+    if idle := [name for name in sample.driven if name not in named]:
+        raise ValueError(
+            f"the output {idle[0]} would not be driven; leave it out, or name every output in "
+            f"attributes={ {name: name for name in sample.driven} }"
+        )
+
+
 def _shape(
     start: BaseModulator | None,
     signals: str | Iterable[str] | None,
@@ -162,6 +194,13 @@ def _shape(
         if outputs is not None and as_outputs(outputs) != start.outputs:
             raise ValueError("outputs differ from the start modulator's; leave them out")
         return start, heard, start.outputs
+    if runner.neural:
+        heard = as_receptors(neural_ranges.SIGNALS if signals is None else signals)
+        driven = neural_ranges.evolved_outputs(runner, outputs)
+        if optimizer not in ("default", "gains"):
+            return None, heard, driven
+        still = neural_ranges.still_network(runner, heard, driven)
+        return still, still.inputs, driven
     usual_signals, usual_outputs = _usual_shape(runner)
     heard = as_receptors(usual_signals if signals is None else signals)
     driven = as_outputs(usual_outputs if outputs is None else outputs)

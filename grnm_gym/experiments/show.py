@@ -28,6 +28,7 @@ def show(
     *,
     seed: int | None = None,
     episodes: int | None = None,
+    steps: int | None = None,
     agent: AgentBuilder | None = None,
     **settings: Any,
 ) -> Picture:
@@ -39,16 +40,21 @@ def show(
         task: Draw a life of the modulator, or of the evolution's best, on this task instead.
         seed: Chooses the life; 0 by default.
         episodes: Episodes in the life, instead of the task's.
+        steps: Steps in the life, instead of episodes. See `Task`.
         agent: One of our agents' classes, or a function `(env, seed) -> agent`.
         **settings: The agent's and the wrapper's, as for `evaluate`.
     """
     if task is not None:
-        runner, candidate = Runner(task, agent, None, episodes, **settings), modulator_of(subject)
+        runner, candidate = (
+            Runner(task, agent, None, episodes, steps, **settings),
+            modulator_of(subject),
+        )
         runner.prepare(candidate)
         life_seed = int(run_seeds(0 if seed is None else seed, 1, "show")[0])
         title = f"{candidate.label} on {runner.name}"
         return life(trace_life(runner, candidate, life_seed), title)
-    for name, value in {"seed": seed, "episodes": episodes, "agent": agent, **settings}.items():
+    given = {"seed": seed, "episodes": episodes, "steps": steps, "agent": agent}
+    for name, value in (given | settings).items():
         if value is not None:
             raise ValueError(f"{name} has no effect without a task to live on")
     if isinstance(subject, Outcome | list):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import itertools
 import math
@@ -12,21 +13,23 @@ from typing import Any, TypeVar
 import numpy as np
 
 from grnm_gym import checks
-from grnm_gym.compiled.readings import LEVERS, PARAMETERS, TUNABLE
+from grnm_gym.compiled.readings import LEVERS, PARAMETERS
+from grnm_gym.experiments.neural_ranges import tuning_ranges
 from grnm_gym.experiments.racing import race, score_all
-from grnm_gym.grn.baselines import Decay, Fixed
+from grnm_gym.grn.baselines import COUNTS, Decay, Fixed
 from grnm_gym.grn.outputs import Output
 from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner
 from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.task import TaskLike
-from grnm_gym.lives.traits import is_ours, open_parameters
+from grnm_gym.lives.traits import is_ours, open_parameters, sample_agent
 from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import best_first
+from grnm_gym.wrappers.hyperparameters import LIMITS
 
 Baseline = TypeVar("Baseline", Fixed, Decay)
 Parameters = Output | str | Iterable[Output | str]
 
-DEFAULT_BUDGET = 3000
+DEFAULT_BUDGET, NEURAL_BUDGET = 3000, 300
 SMALLEST_BUDGET = 30
 GRID_STEPS, GRID_RUNS = 15, 10
 GRID_POINTS = GRID_STEPS**3
@@ -59,6 +62,7 @@ def tune(
     parameters: Parameters | None = None,
     seed: int = 0,
     episodes: int | None = None,
+    steps: int | None = None,
     agent: AgentBuilder | None = None,
     run: RunFunction | None = None,
     workers: int | None = None,
@@ -71,11 +75,15 @@ def tune(
         task: A Gymnasium id, a function that returns an env, or a `Task`.
         method: "race" searches α, γ, λ and ε, and spends its lives on the promising settings.
             "grid" is the 2015 paper's: 15 even steps of α, γ and λ, and 10 lives at each point.
-        budget: The most lives that the race may run; 3,000 by default.
+        budget: The most lives that the race may run; 3,000 by default, and 300 for PPO, A2C
+            and DQN.
         parameters: What to tune, as names, or as `Output`s that give a range and a curve. By
-            default, those of the four that the agent has and that `settings` leave open.
+            default, those of the four that the agent has and that `settings` leave open. For PPO,
+            A2C and DQN, those that matter most; their own values run in the final, and the
+            result's `settings` are keyword arguments for ours or for SB3's.
         seed: One seed gives one result, whatever the number of workers.
         episodes: Episodes in a life, instead of the task's.
+        steps: Steps in a life, instead of episodes. See `Task`.
         agent: One of our agents' classes, or a function `(env, seed) -> agent`.
         run: Instead of a task and an agent, a function `(modulator, seed) -> score`.
         workers: Threads for compiled tasks, processes for others. One per core by default.
@@ -85,7 +93,7 @@ def tune(
     checks.one_of("method", method, ("race", "grid"))
     if method == "grid" and budget is not None:
         raise ValueError("budget has no effect on the grid, which gives every point 10 lives")
-    runner = Runner(task, agent, run, episodes, **settings)
+    runner = Runner(task, agent, run, episodes, steps, **settings)
     with Workers(workers, scheduler) as pool:
         if method == "grid":
             return best_on_grid(pool, runner, seed, parameters)
@@ -100,6 +108,7 @@ def tune_decay(
     start: Fixed | None = None,
     seed: int = 0,
     episodes: int | None = None,
+    steps: int | None = None,
     agent: AgentBuilder | None = None,
     run: RunFunction | None = None,
     workers: int | None = None,
@@ -109,9 +118,10 @@ def tune_decay(
     """Find the best schedule: each parameter's first and last value, and one half-life.
 
     The arguments are those of `tune`. The search begins around `start`, the tuned fixed
-    parameters. Without them it runs `tune` first, on a budget of its own.
+    parameters. Without them it runs `tune` first, on a budget of its own. Settings that no
+    modulator can drive, such as `n_steps`, keep their tuned values.
     """
-    runner = Runner(task, agent, run, episodes, **settings)
+    runner = Runner(task, agent, run, episodes, steps, **settings)
     ranges = ranges_of(runner, parameters)
     with Workers(workers, scheduler) as pool:
         start = start or best_fixed(pool, runner, seed, budget, ranges)
@@ -134,7 +144,8 @@ def best_fixed(
         evenly = (strata + random.random(strata.shape)) / count
         return evenly * (1 + 2 * _OVERSHOOT) - _OVERSHOOT
 
-    return _search(pool, runner, functools.partial(_fixed_at, ranges), spread, seed, budget)
+    express = functools.partial(_fixed_at, ranges)
+    return _search(pool, runner, express, spread, seed, budget, _own_values(runner, ranges))
 
 
 def best_decay(
@@ -150,12 +161,15 @@ def best_decay(
     names = [each.name for each in ranges]
     if not isinstance(start, Fixed) or set(start.at(0)) != set(names):
         raise ValueError(f"a schedule must start from a Fixed that sets just {', '.join(names)}")
-    longest = getattr(runner.task, "episodes", 1000)
+    if runner.neural and not (ranges := [each for each in ranges if each.name in LIMITS]):
+        raise ValueError(f"none of {', '.join(names)} can follow a schedule")
+    longest = _episodes_in_a_life(runner, start, seed)
     half_life = Output("half_life", _SHORTEST_HALF_LIFE, longest, "log")
     centre = [_position_of(each, getattr(start, each.name)) for each in ranges] * 2
 
     def express(point: np.ndarray) -> Decay:
-        first, last = (_fixed_at(ranges, half) for half in np.split(point[:-1], 2))
+        ends = (_fixed_at(ranges, half).settings for half in np.split(point[:-1], 2))
+        first, last = (dataclasses.replace(start, **each) for each in ends)
         return Decay(first, last, _round_value_at(half_life, point[-1]))
 
     def spread(count: int, random: np.random.Generator) -> np.ndarray:
@@ -170,6 +184,8 @@ def best_on_grid(
     pool: Workers, runner: Runner, seed: int, parameters: Parameters | None = None
 ) -> Fixed:
     """The best point of the paper's grid. ε is on it only if `parameters` name it."""
+    if runner.neural:
+        raise ValueError('the grid is the paper\'s, for linear learners; use the method "race"')
     given = as_parameters(parameters)
     ranges = ranges_of(runner, given)
     if given is None:
@@ -184,9 +200,10 @@ def best_on_grid(
     return points[int(means.argmax())]
 
 
-def as_budget(budget: int | None) -> int:
+def as_budget(budget: int | None, runner: Runner) -> int:
     """Check a budget of lives. None stands for the default."""
-    budget = DEFAULT_BUDGET if budget is None else budget
+    if budget is None:
+        budget = NEURAL_BUDGET if runner.neural else DEFAULT_BUDGET
     return checks.whole("budget", budget, SMALLEST_BUDGET, checks.MAX_TUNING_LIVES)
 
 
@@ -200,20 +217,45 @@ def as_parameters(parameters: Parameters | None) -> list[Output | str] | None:
 def ranges_of(runner: Runner, parameters: Parameters | None) -> list[Output]:
     """Check what is to be tuned, and return the range of each."""
     usual = RANGES if is_ours(runner) else RANGES | {"alpha": FOREIGN_ALPHA}
+    usual = tuning_ranges(runner) if runner.neural else usual
     if parameters is None and not (parameters := open_parameters(runner)):
+        if runner.neural:
+            raise ValueError(f"nothing is left to tune; name some of {', '.join(usual)}")
         raise ValueError(
             f"nothing is left to tune: the agent must have one of {', '.join(PARAMETERS)} that "
             'is not set; name its own with attributes={"alpha": "its_name_on_your_agent"}'
         )
     ranges = []
     for each in as_parameters(parameters) or ():
-        name = checks.one_of("parameter", getattr(each, "name", each), TUNABLE)
-        checks.one_of("driven parameter", name, runner.wrapper_settings.get("attributes", [name]))
+        name = checks.one_of("parameter", getattr(each, "name", each), usual)
+        if not runner.neural:
+            driven = runner.wrapper_settings.get("attributes", [name])
+            checks.one_of("driven parameter", name, driven)
         if getattr(each, "relative", False):
             raise ValueError(f"the range of {name} must give values, not multiples")
         ranges.append(each if isinstance(each, Output) else usual[name])
-    checks.distinct("parameters", [each.name for each in ranges], len(TUNABLE))
+    checks.distinct("parameters", [each.name for each in ranges], len(usual))
     return ranges
+
+
+def _own_values(runner: Runner, ranges: Sequence[Output]) -> list[Fixed]:
+    """A neural learner's settings as they come, unless a range of the user's rules them out."""
+    if not runner.neural:
+        return []
+    agent, usual = sample_agent(runner), tuning_ranges(runner)
+    own = {each.name: getattr(agent, each.name) for each in ranges}
+    if any(value is None or value < 0 for value in own.values()):  # which a Fixed cannot hold
+        return []
+    allowed = all(r == usual[r.name] or r.low <= own[r.name] <= r.high for r in ranges)
+    return [Fixed(**own)] if allowed else []
+
+
+def _episodes_in_a_life(runner: Runner, start: Fixed, seed: int) -> int:
+    """For a life that is counted in steps, about as many as `start` gets."""
+    if not getattr(runner.task, "steps", None):
+        return getattr(runner.task, "episodes", 1000)
+    life: Any = runner.lives(start, run_seeds(seed, 1, "show"))
+    return 1000 if life.diverged else math.ceil(life.steps * np.mean(1 / life.lengths))
 
 
 def _search(
@@ -226,7 +268,7 @@ def _search(
     favourites: Sequence[Baseline] = (),
 ) -> Baseline:
     """Race points of the unit cube, draw the next round near the best, and end with a final."""
-    lives = as_budget(budget)
+    lives = as_budget(budget, runner)
     random = np.random.default_rng(checks.seed(seed))
     runs = 9 if lives >= 500 else 3 if lives >= 100 else 1
     lives_a_point = {1: 1, 3: 2, 9: 2.5}[runs]  # what a race costs, at most
@@ -273,7 +315,8 @@ def _warn_if_blind(runner: Runner, fitness: np.ndarray) -> None:
 
 def _fixed_at(ranges: Sequence[Output], point: np.ndarray) -> Fixed:
     pairs = zip(ranges, point, strict=True)
-    return Fixed(**{each.name: _round_value_at(each, x) for each, x in pairs})
+    values: dict[str, Any] = {each.name: _round_value_at(each, x) for each, x in pairs}
+    return Fixed(**values)
 
 
 def _value_at(output: Output, x: float) -> float:
@@ -288,5 +331,10 @@ def _position_of(output: Output, value: float) -> float:
 def _round_value_at(output: Output, x: float) -> float:
     """To four digits of its scale, so that what is printed is what was scored."""
     value = _value_at(output, x)
+    if output.name in COUNTS:
+        # With powers of two, minibatches divide a rollout evenly.
+        even = 2 ** round(math.log2(max(value, 1)))
+        fits = output.name in ("n_steps", "batch_size") and output.low <= even <= output.high
+        return even if fits else max(1, round(value))
     scale = value if output.curve == "log" else output.high or 1
     return min(max(round(value, 4 - math.ceil(math.log10(scale))), output.low), output.high)

@@ -33,10 +33,12 @@ class Curves(NamedTuple):
     Attributes:
         measure: What is averaged in each episode.
         by_entry: Four rows for each entry: the episodes, the means, and their intervals' ends.
+        unit: "step" if the first row counts those instead.
     """
 
     measure: str
     by_entry: dict[str, np.ndarray]
+    unit: str = "episode"
 
 
 _UNKNOWN = Estimate(math.nan, math.nan, math.nan)
@@ -124,11 +126,17 @@ def baseline_table(candidates: Mapping[str, Mapping[str, Any]]) -> Table:
 def describe_baseline(baseline: Any) -> str:
     """The values of fixed parameters or of a decay schedule, as text."""
     if baseline.constant:
-        values = [f"{name} {value:.4g}" for name, value in baseline.at(0).items()]
+        values = [f"{name} {_value(value)}" for name, value in baseline.at(0).items()]
         return ", ".join(values) or "the agent's own"
     ends = baseline.end.at(0)
-    values = [f"{name} {x:.4g} to {ends[name]:.4g}" for name, x in baseline.start.at(0).items()]
+    values = [
+        f"{name} {_value(x)} to {_value(ends[name])}" for name, x in baseline.start.at(0).items()
+    ]
     return ", ".join([*values, f"half-life {baseline.half_life:.4g} episodes"])
+
+
+def _value(value: float) -> str:
+    return str(value) if isinstance(value, int) else f"{value:.4g}"
 
 
 def _digits(mean: Estimate) -> str:

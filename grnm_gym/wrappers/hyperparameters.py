@@ -151,7 +151,7 @@ def check_signals(signals: Collection[str], custom: Mapping[str, Callable[[Any],
         if name in SIGNALS and name not in provided:
             raise ValueError(
                 f"the signal {name!r} reads the weights, traces or visits of one of our linear "
-                'agents, which an SB3 model lacks, as do our neural ones; '
+                "agents, which an SB3 model lacks, as do our neural ones; "
                 'use a modulator such as "sb3"'
             )
         if name not in provided and name not in custom:

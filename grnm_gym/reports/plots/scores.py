@@ -63,7 +63,7 @@ def draw_curves(axes: Axes, curves: Curves, colours: Colours) -> None:
         axes.fill_between(episodes, *band, color=colours[label], alpha=0.18, linewidth=0)
     style.fit_score_axis(axes, [rows[1] for rows in curves.by_entry.values()])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-    axes.set(xlabel="episode", ylabel=curves.measure)
+    axes.set(xlabel=curves.unit, ylabel=curves.measure)
 
 
 def draw_spread(axes: Axes, results: Mapping[str, Result], colours: Colours) -> None:
