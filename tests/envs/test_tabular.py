@@ -3,6 +3,7 @@ import numpy as np
 import pytest
 
 from grnm_gym.envs.tabular import TabularEnv, best_return, outcomes_of
+from grnm_gym.envs.vector import CompiledVectorEnv
 from grnm_gym.studies.general.validation import inventory, toy_text
 
 
@@ -45,3 +46,17 @@ def test_a_compiled_taxi_gives_gymnasiums_masks():
 def test_a_table_that_leads_nowhere_is_refused(outcome):
     with pytest.raises(ValueError, match="must"):
         TabularEnv(outcomes_of(2, 1, lambda *_: [outcome]), np.array([1.0, 0]), None)
+
+
+@pytest.mark.parametrize("mode", gym.vector.AutoresetMode)
+def test_a_vector_env_gives_the_masks_that_gymnasiums_would(mode):
+    ours = CompiledVectorEnv(toy_text("Taxi"), 3, 4, mode)
+    makers = [lambda: gym.wrappers.TimeLimit(toy_text("Taxi"), 4)] * 3
+    both = ours, gym.vector.SyncVectorEnv(makers, autoreset_mode=mode)
+    np.testing.assert_equal(*(envs.reset(seed=0)[1] for envs in both))
+    for step, actions in enumerate(np.random.default_rng(0).integers(6, size=(12, 3))):
+        first, second = (envs.step(actions) for envs in both)
+        np.testing.assert_equal(first[4], second[4])
+        ended = first[2] | first[3] | (np.arange(3) == step)
+        if ended.any() and mode is mode.DISABLED:
+            np.testing.assert_equal(*(e.reset(options={"reset_mask": ended})[1] for e in both))

@@ -13,6 +13,8 @@ import torch
 
 import grnm_gym as grnm
 from grnm_gym.agents.neural import layout
+from grnm_gym.wrappers import update_signals
+from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 
 SEED = 5
 CART, LAKE, PENDULUM = "CartPole-v1", "FrozenLake-v1", "Pendulum-v1"
@@ -218,3 +220,85 @@ def test_a_trained_learner_carries_over(cls, name, tmp_path):
     if cls is not grnm.PPO:
         model.learn(120, reset_num_timesteps=False).save(tmp_path / "model")
         type(model).load(tmp_path / "model")
+
+
+RATE = grnm.Output("learning_rate", 0.2, 5, "log", relative=True)
+LAMBDA = grnm.Output("gae_lambda", 0.5, 4, "complement", relative=True)
+GAMMA = grnm.Output("gamma", 0.5, 2, "complement", relative=True)
+CLIP, ENTROPY = grnm.Output("clip_range", 0.05, 0.3), grnm.Output("ent_coef", 0, 0.1)
+EXPLORATION = grnm.Output("exploration_rate", 0.3, 1.5, relative=True)
+READ = ("constant", "experience", "lateness", "reward_sign", *update_signals.SIGNALS)
+EARLY = {"learning_starts": 20, "target_update_interval": 15, "exploration_fraction": 0.5}
+
+
+@pytest.mark.parametrize(
+    ("cls", "name", "steps", "outputs", "settings"),
+    [
+        (grnm.PPO, PENDULUM, 640, [RATE, LAMBDA, CLIP], SHORT | FALLING | {"normalize": True}),
+        (grnm.PPO, CART, 768, [RATE, ENTROPY], SHORT | {"n_envs": 2, "target_kl": 1e-4}),
+        (grnm.A2C, LAKE, 250, [RATE, ENTROPY], {}),
+        (grnm.DQN, CART, 400, [RATE, GAMMA, EXPLORATION], EARLY | {"n_envs": 2, "normalize": True}),
+    ],
+)
+def test_a_saved_modulator_drives_both_alike(cls, name, steps, outputs, settings, tmp_path):
+    # Small weights give the network a memory, so that every one of its steps counts.
+    weights = np.random.default_rng(0).uniform(0, 0.01, (1 + len(outputs), len(READ)))
+    path, names = tmp_path / "mine.json", [output.name for output in outputs]
+    grnm.Modulator(weights=weights, signals=READ, outputs=outputs).save(path)
+    agent = cls(make(name), 1, **settings)
+    model, before, envs = agent.to_sb3(make(name)), agent.weights, agent.n_envs
+    modulation = grnm.NeuralModulation(agent, path, outputs=names)
+    actions, streams, ours, theirs = [], [], [], []
+
+    def note(agent):
+        if cls is grnm.DQN:
+            actions.extend(agent.replay(agent.train_freq * envs).actions.reshape(-1, envs))
+            if agent.num_timesteps <= agent.learning_starts:
+                return
+        else:
+            actions.extend(agent.rollout.actions.copy())
+        streams.append(agent._learner["stream"].item())
+        ours.append(modulation.signals | modulation.modulation)
+
+    modulation.live(steps=steps, seed=SEED, before_update=note)
+    callback, numbers = NeuromodulationCallback(path, outputs=names), None
+    patch, probed = pytest.MonkeyPatch(), np.random.default_rng(SEED)
+
+    def forward(observations):
+        chosen = torch.tensor(actions.pop(0))
+        chosen = chosen if name == PENDULUM else chosen.long().flatten()
+        return chosen, *model.policy.evaluate_actions(observations, chosen)[:2]
+
+    def sample(count, env):
+        stored = model.replay_buffer.size() * envs
+        if count == update_signals.PROBES:
+            rows = probed.integers(stored, size=count)
+        else:
+            rows = np.array([int(next(numbers) * stored) for _ in range(count)])
+        patch.setattr(np.random, "randint", lambda *_, **__: rows % envs)
+        return model.replay_buffer._get_samples(rows // envs, env)
+
+    def train(train=model.train, **arguments):
+        nonlocal numbers
+        theirs.append(callback._life.driver.signals | callback.modulation)
+        stream = streams.pop(0)
+        numbers = draws(stream) if cls is grnm.DQN else shuffles(stream, agent.n_steps, envs)
+        patch.setattr(np.random, "permutation", lambda _: next(numbers))
+        train(**arguments)
+
+    if cls is grnm.DQN:
+        model._sample_action, model.replay_buffer.sample = lambda *_: (actions.pop(0),) * 2, sample
+    else:
+        model.policy.forward = forward
+    model.train = train
+    model.env.seed(SEED)
+    try:
+        model.learn(steps, callback=callback)
+    finally:
+        patch.undo()
+    for key in ours[0]:
+        mine, other = ([row[key] for row in rows] for rows in (ours, theirs))
+        np.testing.assert_allclose(mine, other, rtol=1e-3, err_msg=key)
+        assert np.ptp(mine) > 0 or key not in (*names, "sensitivity", "budget_used", "lateness")
+    assert_same(agent, model, before)
+    assert agent.gamma == 0.99
