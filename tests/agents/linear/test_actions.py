@@ -63,7 +63,7 @@ def test_a_mask_that_allows_nothing_is_passed_over_and_a_misshapen_one_refused(e
     agent = grnm.Sarsa(env_with(spaces.Discrete(2), 3), 0, epsilon=1)
     agent.allow(0, [0, 0, 0])
     assert {agent.act(0) for _ in range(60)} == {0, 1, 2}
-    with pytest.raises(ValueError, match="3 zeros and ones.*action_masks=False"):
+    with pytest.raises(ValueError, match=r"3 zeros and ones.*action_masks=False"):
         agent.allow(0, [1, 0])
 
 

@@ -27,7 +27,8 @@ def test_averaging_of_one_half_gives_the_plain_mean_until_alpha_takes_over(arms)
     agent, rewards = grnm.Sarsa(arms, 0, alpha=0.1, averaging=0.5), np.arange(11.0) ** 2
     for reward in rewards[:10]:
         pull(agent, 1, reward)
-    assert agent.values(0)[1] == pytest.approx(mean := rewards[:10].mean())
+    assert agent.values(0)[1] == pytest.approx(rewards[:10].mean())
+    mean = agent.values(0)[1]
     pull(agent, 1, rewards[10])
     assert agent.values(0)[1] == pytest.approx(mean + 0.1 * (rewards[10] - mean))
 
@@ -40,7 +41,8 @@ def test_the_bonus_follows_its_formula_and_stays_out_of_predictions(arms):
     for _ in range(300):
         size = np.average(np.abs(errors), weights=0.995 ** np.arange(len(errors))[::-1])
         scores = agent.values(0) + 4 * 0.5 * size / np.sqrt(visits + 0.1)
-        assert scores[action := agent.act(0)] == pytest.approx(scores.max(), rel=1e-5)
+        action = agent.act(0)
+        assert scores[action] == pytest.approx(scores.max(), rel=1e-5)
         explored += action != agent.predict(0)[0]
         pull(agent, action, random.normal(0.2 * action))
         visits[action] += 1
