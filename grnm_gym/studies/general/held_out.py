@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-from grnm_gym.experiments.task import Task
+from grnm_gym.lives.task import Task
 from grnm_gym.studies.general import held_out_operations as operations
 from grnm_gym.studies.general import held_out_tables as tables
 from grnm_gym.studies.general.held_out_continuous import AmericanPut, Pendulum
