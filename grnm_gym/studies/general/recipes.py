@@ -119,7 +119,7 @@ _BLACKBOX = (
 
 RECIPES = RECIPES_V1 | {
     "generic-v2": Recipe(
-        _GENERIC, _GENERIC_LEVERS, trials.our_learners, no_harm_loss, _SEARCH, 1800, 48, replays=2
+        _GENERIC, _GENERIC_LEVERS, trials.our_learners, no_harm_loss, _SEARCH, 1200, 48, replays=2
     ),
     "blackbox-v2": Recipe(
         _BLACKBOX,
@@ -127,7 +127,7 @@ RECIPES = RECIPES_V1 | {
         trials.anyones_learner,
         no_harm_loss,
         _SEARCH,
-        1200,
+        900,
         40,
         replays=2,
     ),
