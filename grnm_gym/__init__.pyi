@@ -44,6 +44,7 @@ from .optimizers.grneat.optimizer import GRNEAT as GRNEAT
 from .reports.plots.spiking import plot_spikes as plot_spikes
 from .studies.general.tasks import generated_task as generated_task
 from .studies.reproduce import reproduce as reproduce
+from .wrappers.any_loop import UpdateModulation as UpdateModulation
 from .wrappers.attachment import Transition as Transition
 from .wrappers.neural_modulation import NeuralModulation as NeuralModulation
 from .wrappers.neuromodulation import Neuromodulation as Neuromodulation

@@ -9,21 +9,19 @@ from grnm_gym.cli.options import Generations, Resume, RunOut, Seed, Workers
 
 def command(
     out: RunOut,
-    generations: Generations = 20,
-    population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 20,
-    problems: Annotated[int, typer.Option(help="Random problems that judge a generation.")] = 24,
+    generations: Generations = 180,
+    population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 32,
     seed: Seed = 0,
     resume: Resume = False,
     workers: Workers = None,
 ) -> None:
-    """Evolve a modulator of the learning rate, on PPO, A2C and DQN."""
+    """Evolve the modulator for PPO, A2C and DQN, on generated tasks."""
     from grnm_gym.experiments.run_folder import BEST
     from grnm_gym.studies.sb3.evolve import evolve
 
     evolve(
         generations=generations,
         population=population,
-        problems=problems,
         seed=seed,
         out=out,
         resume=resume,

@@ -94,7 +94,7 @@ def weight_space(
         sigma = 0.3 if start.matrix.any() else 1.0
         return Space(CMAES(start.matrix.ravel(), sigma, population, seed), express)
     gates = sorted({*map(gate_of, start.inputs)} - {""})
-    steep = any(output.curve == "switch" for output in start.outputs)
+    steep = any(output.steep for output in start.outputs)
     life_seeds = run_seeds(seed, 2, "show")
     if runners[0].task is None:  # no life can be watched, so signals are taken to be independent
         random = np.random.default_rng(seed)

@@ -19,6 +19,7 @@ CURVES = {
     "flipped_quadratic": (2, -1, 0),
     "flipped_cubic": (3, -3, 1),
     "switch": (1, 0, 0),
+    "log_switch": (1, 0, 0),
     "complement": (1, 0, 0),
 }
 # A switch first turns x into x⁸ / (x⁸ + (1 - x)⁸), as cooperative binding does. That overshoots
@@ -36,9 +37,9 @@ class Output:
         low: Its value when the output protein is silent.
         high: Its value when that protein far outweighs the normaliser.
         curve: How it goes from one to the other: "linear", "log", "quadratic", "cubic",
-            "flipped_quadratic", "flipped_cubic" or "switch". With "complement", `low` and `high`
-            are multiples of 1 - the starting value, as suits γ and λ. Such an output is driven only
-            if it is named.
+            "flipped_quadratic", "flipped_cubic", "switch" or "log_switch". With "complement", `low`
+            and `high` are multiples of 1 - the starting value, as suits γ and λ. Such an output is
+            driven only if it is named.
         relative: `low` and `high` are multiples of the parameter's starting value.
     """
 
@@ -65,24 +66,33 @@ class Output:
             object.__setattr__(self, end, value)
         if self.low > self.high:
             raise ValueError(f"output {self.name!r} has low {self.low:g} above high {self.high:g}")
-        if self.curve == "log" and self.low <= 0:
+        if self.logarithmic and self.low <= 0:
             raise ValueError(f"output {self.name!r} has a log curve, so low must be above 0")
 
+    @property
+    def logarithmic(self) -> bool:
+        """Whether the curve gives the value's logarithm."""
+        return self.curve in ("log", "log_switch")
+
+    @property
+    def steep(self) -> bool:
+        """Whether the curve is a switch."""
+        return self.curve in ("switch", "log_switch")
+
     def polynomial(self) -> tuple[float, ...]:
-        """The coefficients of 1, x, x² and x³ that give the value, or for "log" its logarithm."""
-        low, high = map(math.log if self.curve == "log" else float, (self.low, self.high))
-        if self.curve == "switch":
+        """The coefficients of 1, x, x² and x³ that give the value, or its logarithm."""
+        low, high = map(math.log if self.logarithmic else float, (self.low, self.high))
+        if self.steep:
             low, high = low - SWITCH_MARGIN * (high - low), high + SWITCH_MARGIN * (high - low)
         return (low, *((high - low) * term for term in CURVES[self.curve]))
 
     def at(self, x: float) -> float:
         """The value at an activity of x."""
-        if self.curve == "switch":
-            start, slope, *_ = self.polynomial()
-            on, off = x**SWITCH_POWER, (1 - x) ** SWITCH_POWER
-            return min(max(start + slope * on / (on + off), self.low), self.high)
+        if self.steep:
+            x = x**SWITCH_POWER / (x**SWITCH_POWER + (1 - x) ** SWITCH_POWER)
         value = sum(term * x**power for power, term in enumerate(self.polynomial()))
-        return math.exp(value) if self.curve == "log" else value
+        value = math.exp(value) if self.logarithmic else value
+        return min(max(value, self.low), self.high) if self.steep else value
 
 
 PAPER_OUTPUTS = (Output("alpha"), Output("gamma"), Output("lam"))

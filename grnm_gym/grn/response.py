@@ -137,16 +137,16 @@ def _blank_life(
     life["signal_count"], life["gate_count"] = len(signals), len(gates)
     for index, factors in enumerate(gates):
         life["gates"][0, index, : 1 + len(factors)] = len(factors), *factors
-    life["steep"][0, : len(outputs)] = [output.curve == "switch" for output in outputs]
+    life["steep"][0, : len(outputs)] = [output.steep for output in outputs]
     life["reads"], life["switches"] = flags_of(signals), life["steep"].any()
     life["slots"] = [signals.index(name) if name in signals else -1 for name in SIGNALS]
     life["mean_length"] = FIRST_LENGTH
     for index, (output, scaling) in enumerate(zip(outputs, scalings, strict=True)):
         terms = list(output.polynomial())
-        if output.curve == "log" and scaling.factor > 0:
+        if output.logarithmic and scaling.factor > 0:
             life["logarithmic"] |= 1 << index
             terms[0] += math.log(scaling.factor)
-        elif output.curve == "log":
+        elif output.logarithmic:
             raise ValueError(f"output {output.name!r} needs a starting value above 0")
         else:
             terms = [term * scaling.factor for term in terms]

@@ -92,15 +92,17 @@ class InTurns(VectorOptimizer):
 
     Args:
         parts: A new optimizer for each. While one varies, the others stand at their best so far.
+        turns: The parts' numbers, in the order that repeats. By default each once.
     """
 
-    def __init__(self, parts: Sequence[MirroredES]) -> None:
+    def __init__(self, parts: Sequence[MirroredES], turns: Sequence[int] = ()) -> None:
         super().__init__(np.concatenate([part.mean for part in parts]), 1.0, parts[0].seed)
         self._parts, self.population = parts, parts[0].population
+        self._turns = turns or range(len(parts))
 
     def part_of(self, generation: int) -> int:
         """The part that a generation varies, with generations counted from 0."""
-        return generation % len(self._parts)
+        return self._turns[generation % len(self._turns)]
 
     def settings(self) -> dict[str, Any]:
         return self._parts[0].settings() | {"start": self._origin["start"]}

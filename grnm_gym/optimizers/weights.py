@@ -32,7 +32,7 @@ def blank_network(signals: Sequence[str], outputs: Sequence[Output]) -> Modulato
     weights = np.zeros((1 + len(outputs), len(heard)))
     weights[0, 0] = 1.0
     for row, output in enumerate(outputs, 1):
-        power = 1 / SWITCH_POWER if output.curve == "switch" else 1
+        power = 1 / SWITCH_POWER if output.steep else 1
         weights[row, 0] = _FIRST_LEVELS.get(output.name, 1.0) ** power
     return Modulator(weights=_BLANK_SPEED * weights, signals=heard, outputs=outputs)
 

@@ -164,13 +164,14 @@ class LearnerBase:
         """In all of its runs together."""
         return self._learner["descents"].item()
 
-    def newest_steps(self) -> np.ndarray:
-        """The `STEP` records since the last update, shaped (steps, envs), for `before_update`."""
+    def newest_steps(self, count: int | None = None) -> np.ndarray:
+        """The last `STEP` records, shaped (steps, envs), for `before_update`.
+
+        They are those since the last update, or `count` of them if DQN's buffer holds so many.
+        """
         learner, envs = self._learner[0], self._fixed["n_envs"]
-        count, end = (
-            learner["collected"] * envs,
-            learner["stored" if self.actor_critic else "position"],
-        )
+        end = learner["stored" if self.actor_critic else "position"]
+        count = learner["collected"] * envs if count is None else min(count, learner["stored"])
         if count > learner["stored"]:
             raise ValueError("buffer_size must hold the steps between two updates")
         stored = self._steps[: learner["stored"]]

@@ -1,114 +1,139 @@
-"""Evolving a modulator of the learning rate, on our PPO, A2C and DQN and on generated tasks."""
+"""Evolving the modulator for PPO, A2C and DQN, on our learners and on generated tasks."""
 
 from __future__ import annotations
 
-import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from grnm_gym import checks
-from grnm_gym.agents.neural.algorithms import A2C, DQN, PPO
-from grnm_gym.envs.families.base import Dice
-from grnm_gym.experiments.racing import race
-from grnm_gym.experiments.run_folder import BEST, Checkpoint, SettingsChangedError
-from grnm_gym.experiments.search import Outcome, search
+from grnm_gym import __version__, checks
+from grnm_gym.agents.training import History
+from grnm_gym.experiments.run_folder import BEST, Checkpoint, SettingsChangedError, read_checkpoint
+from grnm_gym.experiments.search import Outcome, Verdict, search
 from grnm_gym.files import PathLike
 from grnm_gym.grn.modulator import Modulator
-from grnm_gym.grn.outputs import Output
-from grnm_gym.lives.runner import Runner
 from grnm_gym.lives.seeds import run_seeds
-from grnm_gym.lives.workers import Workers
-from grnm_gym.optimizers.cmaes import CMAES
-from grnm_gym.studies.general.tasks import generated_task
+from grnm_gym.lives.timed import Lived
+from grnm_gym.lives.workers import Workers, raise_if_stopped
+from grnm_gym.optimizers.gradient import InTurns, MirroredES
+from grnm_gym.studies.sb3.recipe import GATES, assemble
+from grnm_gym.studies.sb3.tasks import Problem, problem
+from grnm_gym.wrappers.neural_modulation import NeuralModulation
 
-OUTPUT = Output("learning_rate", 1 / 30, 30, "log", relative=True)
-DEFAULT_RATES = {PPO: 3e-4, A2C: 7e-4, DQN: 1e-4}
-FAMILIES = ("cart-pole", "field", "ridge", "car")
-STEPS = (15_000, 40_000)
-
-# The output protein's weights. The search starts from a rule: hold the change per window near
-# 0.2, after a gentle start.
-FIRST_WEIGHTS = {
-    "constant": 3.0,
-    "sensitivity": -1.7,
-    "policy_certainty": 0.0,
-    "warm_up": -0.15,
-    "budget_used": -0.15,
-    "clipped": -1.575,
-    "unclipped": -1.575,
-    "replayed": -1.575,
-}
-# Weights this large leave the network no memory. It must have none: between two updates it steps
-# 2,048 times under PPO's defaults, and 5 times under A2C's.
-_SPEED = 1000.0
+# Whose gate each generation varies, round and round. PPO has most users, and most weights.
+TURNS = ("PPO", "PPO", "DQN", "PPO", "PPO", "A2C")
+_SEARCH: dict[str, Any] = {"sigma": 0.12, "rate": 0.7, "memory": 20, "halving": 60}
+_PARTS, _GREEDY_EPISODES = 10, 10
+_REPLAYS, _MOST_REPEATS = 2, 3
 
 
-def modulator_from(weights: Any, **provenance: Any) -> Modulator:
-    """The network whose output's share is these weights times the signals, from 0 to 1."""
-    rest = np.eye(len(FIRST_WEIGHTS))[0] - weights  # the normaliser's
-    matrix = _SPEED * np.array([rest, weights])
-    return Modulator(
-        weights=matrix, signals=list(FIRST_WEIGHTS), outputs=[OUTPUT], provenance=provenance
-    )
+class Course(NamedTuple):
+    """How a life went.
 
-
-def problem(seed: int, index: int) -> Runner:
-    """A learner on a generated task, whose rate is up to 13 times too low or too high.
-
-    Any 12 consecutive indices cover every pair of a learner and a family.
+    Attributes:
+        curve: The mean return in each tenth of it.
+        greedy: The mean return of its final policy, without exploring.
+        first: The returns of its first episodes.
     """
-    agent, dice = list(DEFAULT_RATES)[index % len(DEFAULT_RATES)], Dice(seed + 1)
-    task = generated_task(FAMILIES[index % len(FAMILIES)], seed)
-    settings: dict[str, Any] = {
-        "learning_rate": DEFAULT_RATES[agent] * dice.scale(1 / 13, 13),
-        "n_envs": dice.pick(1, 4, 8),
-        "normalize": dice.chance(0.5),
+
+    curve: np.ndarray
+    greedy: float
+    first: np.ndarray
+
+    @property
+    def score(self) -> float:
+        """The end counts most, so a late collapse costs more than quick learning gains."""
+        return float(0.25 * self.curve.mean() + 0.3 * self.curve[-2:].mean() + 0.45 * self.greedy)
+
+
+def live(agent: Any, modulator: Any, steps: int, seed: int, max_steps: int | None = None) -> Course:
+    """One life of one of our learners. One that diverges ends as it began."""
+    driven = agent if modulator is None else NeuralModulation(agent, modulator)
+    options = {
+        "seed": seed * agent.n_envs,
+        "max_steps": max_steps,
+        "between_calls": raise_if_stopped,
     }
-    if agent is PPO:
-        settings["n_steps"] = dice.pick(256, 512, 1024) // settings["n_envs"]
-    elif agent is DQN:
-        settings["target_update_interval"] = dice.pick(250, 500, 1000)
-    task = dataclasses.replace(task, agent_settings={})  # they are the linear learners'
-    return Runner(task, agent, steps=dice.count(*STEPS), **settings)
+    life = driven.live(steps=steps, **options)
+    first = (life.returns if len(life.returns) else life.unfinished.returns)[:10]
+    if life.diverged:
+        return Course(np.full(_PARTS, first.min()), first.min(), first)
+    envs = (life.ends - 1) % agent.n_envs
+    lived = Lived(History(life.returns, life.lengths), life.unfinished, envs=envs)
+    tests = agent.play(None, _GREEDY_EPISODES, **options | {"seed": 2**48 + seed})
+    return Course(lived.in_parts(_PARTS)[0], float(tests.returns.mean()), first)
+
+
+def contest(task: Problem, *modulators: Modulator | None) -> tuple[np.ndarray, float]:
+    """Each one's score on a problem, and the worst fall from a peak, as shares of the progress."""
+    courses = [live(task.learner(), m, task.steps, task.seed, task.max_steps) for m in modulators]
+    first = np.concatenate([each.first for each in courses])
+    peak = max(max(*each.curve, each.greedy) for each in courses)
+    progress = max(0.0, peak - first.mean()) + first.std() or 1.0
+    scores = np.array([each.score - peak for each in courses]) / progress
+    fall = max(each.curve.max() - each.curve[-1] for each in courses) / progress
+    return scores.clip(-1.5, 0), float(fall)
 
 
 def evolve(
     *,
-    generations: int = 20,
-    population: int = 20,
-    problems: int = 24,
+    generations: int = 180,
+    population: int = 32,
     seed: int = 0,
     out: PathLike | None = None,
     resume: bool = False,
     workers: int | None = None,
     progress: bool = False,
 ) -> Outcome[Modulator]:
-    """Search the output's weights by CMA-ES, on new problems in each generation."""
-    checks.whole("problems", problems, low=len(DEFAULT_RATES), high=10_000)
-    made = {"generations": generations, "population": population, "problems": problems}
-    command = " ".join(f"--{name} {value}" for name, value in (made | {"seed": seed}).items())
+    """Climb each gate's gradient in turn. Each mirrored pair has a new problem of its own.
 
-    def publish(weights: np.ndarray) -> Modulator:
-        return modulator_from(
-            weights,
-            command=f"grnm sb3-evolve {command} --out runs/sb3",
-            trained_on="PPO, A2C and DQN, on generated tasks",
+    The problems on which a life collapsed most come again in that gate's next generation.
+    """
+    saved = read_checkpoint(out) if resume and out is not None else None
+    hardest: dict[str, list[list[int]]] = dict(saved.record.get("hardest", {})) if saved else {}
+    seeds = run_seeds(seed, len(GATES), "select").tolist()
+    parts = [
+        MirroredES(np.zeros(gate.size), population=population, seed=each, **_SEARCH)
+        for gate, each in zip(GATES.values(), seeds, strict=True)
+    ]
+    optimizer = InTurns(parts, [list(GATES).index(name) for name in TURNS])
+    pairs = checks.whole("population", population, high=10_000) // 2
+
+    def express(vector: np.ndarray) -> Modulator:
+        pieces = np.split(vector, np.cumsum([gate.size for gate in GATES.values()]))
+        return assemble(dict(zip(GATES, pieces, strict=False)))
+
+    def judge(vectors: list[np.ndarray], generation: int) -> Verdict:
+        algorithm, first = TURNS[generation % len(TURNS)], generation * pairs
+        again = hardest.get(algorithm, [])
+        draws = [*again, *([first + pair, 0] for pair in range(len(again), pairs))]
+
+        def play(pair: int) -> tuple[np.ndarray, float]:
+            number, repeat = draws[pair]
+            task = problem(algorithm, int(run_seeds(seed, 1, "evolve", number)[0]), number)
+            rivals = map(express, vectors[2 * pair : 2 * pair + 2])
+            return contest(task._replace(seed=task.seed + repeat), *rivals)
+
+        scores, falls = zip(*pool.map(play, list(range(pairs))), strict=True)
+        ranked = (draws[pair] for pair in np.argsort(np.negative(falls), kind="stable"))
+        again = [[number, repeat + 1] for number, repeat in ranked if repeat < _MOST_REPEATS]
+        hardest[algorithm] = again[: min(_REPLAYS, pairs // 4)]
+        return Verdict(np.concatenate(scores), {"algorithm": algorithm, "hardest": hardest})
+
+    def publish(vector: np.ndarray) -> Modulator:
+        command = (
+            f"grnm sb3-evolve --generations {generations} --population {population} "
+            f"--seed {seed} --out runs/sb3"
         )
+        made = {"command": command, "grnm_gym": __version__, "generation": optimizer.generation}
+        return express(vector).with_provenance(made)
 
-    def judge(candidates: list[np.ndarray], generation: int) -> np.ndarray:
-        first = generation * problems
-        seeds = run_seeds(seed, problems, "evolve", first)
-        runners = [problem(each, index) for index, each in enumerate(seeds.tolist(), first)]
-        return race(list(map(modulator_from, candidates)), runners, seeds[:1], pool).fitness
-
-    optimizer = CMAES(list(FIRST_WEIGHTS.values()), sigma=0.075, population=population, seed=seed)
     with Workers(workers) as pool:
         return search(
             optimizer,
             judge,
             generations=generations,
-            settings={"problems": problems, "families": FAMILIES, "steps": STEPS},
+            settings={"recipe": "sb3-v1", "seed": seed},
             upgrade=_refuse_old,
             out=out,
             resume=resume,

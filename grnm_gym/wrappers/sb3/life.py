@@ -2,68 +2,85 @@
 
 from __future__ import annotations
 
-import copy
-import math
+import functools
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
-from stable_baselines3 import PPO
-from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
-
 from grnm_gym.grn.driver import Driver
-from grnm_gym.wrappers import update_signals as pace
-from grnm_gym.wrappers.sb3 import knobs, probes
-from grnm_gym.wrappers.sb3.stream import Stream
-
-_KEPT = ("timesteps", "peak_rate", "modulation", "updates", "window")
+from grnm_gym.wrappers.hyperparameters import Wire, Wiring
+from grnm_gym.wrappers.sb3 import knobs
 
 
-class Life(pace.Windows):
-    """A network's state, and the windows of gradient steps around which the model is probed."""
+class Life:
+    """One call of `learn`. The callback passes on SB3's events, in the order of these methods.
 
-    def __init__(self, model: Any, driver: Driver, stream: Stream, past: Any) -> None:
-        """Begin a call of `learn`. `past` is the last call's life, a saved one, or empty."""
-        rule = "unclipped" if isinstance(model, OnPolicyAlgorithm) else "replayed"
-        super().__init__("clipped" if isinstance(model, PPO) else rule, driver)
-        self.stream, self.timesteps = stream, model.num_timesteps
+    Attributes:
+        modulation: The values last written, under SB3's names.
+        knobs: Where the model keeps each setting.
+    """
+
+    driver: Driver
+
+    def __init__(self, model: Any, wiring: Wiring, wires: Mapping[str, Wire]) -> None:
+        self.model, self.wires, self._custom = model, wires, wiring.custom
+        self.knobs = knobs.knobs_of(model, wiring.per_update)
         self.modulation: dict[str, float] = {}
-        self.updates = model._n_updates
-        if isinstance(past, Life):
-            if past.stream.last_observations is model._last_obs:  # the envs were not reset
-                self.stream = past.stream
-            past = past.state()
-        if past:
-            vars(self).update({name: copy.copy(past[name]) for name in _KEPT})
-            vars(self.pace).update(past["pace"])
-            same = past["envs"] == model.n_envs
-            driver.restore(past["driver"] if same else past["driver"] | {"episodes": {}})
-            driver.end_episodes(self.stream is stream)
-        if self.updates != model._n_updates:  # it has trained without this callback
-            self.updates, self.window = model._n_updates, {}
-        self.peak_rate = max(self.peak_rate, knobs.peak_of(model, "learning_rate"))
+
+    def begin(self, hooks: ExitStack) -> None:
+        """Prepare the model. `hooks` is closed when the call ends."""
+
+    def on_step(self, scope: dict[str, Any]) -> None:
+        """See a step, among the other callbacks."""
+
+    def after_step(self) -> None:
+        """Write what SB3 reads during a rollout, now that the other callbacks are done."""
+
+    def after_rollout(self) -> None:
+        """See a whole rollout, before the other callbacks do."""
+
+    def before_training(self) -> dict[str, float]:
+        """Put every output in force, and return the multiples among them."""
+        raise NotImplementedError
+
+    def after_training(self) -> bool:
+        """Say whether there is a new row for the history."""
+        raise NotImplementedError
+
+    def after_report(self) -> None:
+        """Go on, now that the row has been made."""
+
+    def end(self) -> None:
+        """Note where the call ended."""
 
     def state(self) -> dict[str, Any]:
         """All that outlasts a call, in Python's and NumPy's types alone."""
-        state = {name: getattr(self, name) for name in _KEPT} | {"pace": vars(self.pace)}
-        return state | {"driver": self.driver.state(), "envs": len(self.driver.episodes)}
+        raise NotImplementedError
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Be saved as a plain dict, so that the model loads without this package."""
         return dict, (self.state(),)
 
-    def before_training(self, model: Any, rate: float, own_rate: float) -> None:
-        """Note that the model is about to train at `rate`."""
-        if model.num_timesteps > getattr(model, "learning_starts", 0):
-            self.before_update(rate, own_rate, lambda: probes.take_probe(model))
+    def value(self, wire: Wire, own: float) -> float:
+        """What a setting is to be, given the model's own value."""
+        raise NotImplementedError
 
-    def count_step(self, *_: Any) -> None:
-        """Note a gradient step of PPO's, whose `target_kl` may cut an update short."""
-        if self.window:
-            self.window["taken"] += 1
+    def multiple(self, wire: Wire, value: float, own: float) -> float:
+        """What a relative output is reported as."""
+        raise NotImplementedError
 
-    def after_training(self, model: Any) -> bool:
-        """Close the window if it is full, and say whether it was."""
-        steps, self.updates = model._n_updates - self.updates, model._n_updates
-        if steps and isinstance(model, PPO):  # which counts epochs
-            steps = model.n_epochs * math.ceil(model.n_steps * model.n_envs / model.batch_size)
-        target_kl = getattr(model, "target_kl", None)
-        return self.after_update(steps, lambda probe: probes.shift_since(model, probe), target_kl)
+    def write(self, names: Iterable[str]) -> dict[str, float]:
+        """Put these outputs in force, and return the multiples among them."""
+        multiples = {}
+        for name in names:
+            wire = self.wires[name]
+            value, own = knobs.write(self.model, name, functools.partial(self.value, wire))
+            self.modulation[name] = value
+            if wire.relative:
+                multiples[f"{name}_multiple"] = self.multiple(wire, value, own)
+        return multiples
+
+    def supply_custom(self) -> None:
+        """Give the network the user's own signals."""
+        for name, function in self._custom.items():
+            self.driver.supply(name, function(self.model))

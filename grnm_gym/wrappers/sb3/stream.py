@@ -10,6 +10,15 @@ from stable_baselines3.common.on_policy_algorithm import OnPolicyAlgorithm
 from grnm_gym.wrappers.sb3 import probes
 
 
+def ends_of(scope: dict[str, Any]) -> tuple[list[bool], list[bool]]:
+    """Which envs the step just taken has terminated, and which it has truncated."""
+    ended = scope["dones"].tolist()
+    if True not in ended:
+        return ended, ended
+    truncated = [info.get("TimeLimit.truncated", False) for info in scope["infos"]]
+    return [done and not cut for done, cut in zip(ended, truncated, strict=True)], truncated
+
+
 class Stream:
     """Reads each vector step as `Driver.step_many` takes it.
 
@@ -28,11 +37,7 @@ class Stream:
 
     def read(self, scope: dict[str, Any], gamma: float) -> tuple[Any, Any, Any, Any]:
         """Return the rewards, terminations, truncations and TD errors of the step just taken."""
-        rewards, ended = scope["rewards"], scope["dones"].tolist()
-        terminated = truncated = ended
-        if True in ended:
-            truncated = [info.get("TimeLimit.truncated", False) for info in scope["infos"]]
-            terminated = [done and not cut for done, cut in zip(ended, truncated, strict=True)]
+        rewards, (terminated, truncated) = scope["rewards"], ends_of(scope)
         td_errors = self._last_td_errors(scope, truncated, gamma) if self._td_errors else 0.0
         if self._normaliser is not None:
             rewards = self._normaliser.get_original_reward()

@@ -1,0 +1,166 @@
+"""What the shipped modulator "sb3" is made of: a gate for each algorithm, with gains behind it.
+
+A gain is what a signal adds to an output, in the output's own `unit`, as it goes from 0 to 1.
+Multiples add on a natural log scale. So a gain on a log-scaled signal is a power law.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from grnm_gym.grn.modulator import Modulator
+from grnm_gym.grn.outputs import SWITCH_POWER, Output
+
+_SPEED = 300.0  # the normaliser's weight: so large that the outputs follow the signals at once
+_LEAK = 1.011  # the level, against the normaliser's, at which an output is in the middle
+
+
+def _multiple(name: str, most: float) -> Output:
+    return Output(name, 1 / most, most, "log_switch", relative=True)
+
+
+OUTPUTS = (
+    _multiple("learning_rate", 100),
+    _multiple("n_steps", 100),
+    _multiple("gamma_horizon", 10),
+    _multiple("gae_horizon", 10),
+    Output("added_ent_coef", -0.05, 0.05, "switch"),
+    _multiple("clip_range", 2),
+    _multiple("return_spread", 10),
+    _multiple("target_update_interval", 1000),
+    _multiple("gradient_steps", 16),
+    _multiple("exploration_rate", 5),
+)
+_ENTROPY_UNIT = 0.01
+
+# Where each signal usually stands, and about how far it strays from there.
+_USUAL = {
+    "constant": (0.0, 0.4),
+    "steps_taken": (0.4, 0.12),
+    "budget": (0.48, 0.12),
+    "budget_used": (0.5, 0.3),
+    "own_rate": (0.5, 0.1),
+    "own_rollout": (0.5, 0.12),
+    "own_target_lag": (2 / 3, 0.15),
+    "own_replay_ratio": (0.5, 0.12),
+    "continuous_actions": (0.6, 0.5),
+    "action_size": (0.2, 0.3),
+    "episode_length": (0.5, 0.12),
+    "terminating": (0.4, 0.45),
+    "reward_balance": (0.5, 0.35),
+    "reward_flatness": (0.3, 0.4),
+    "policy_entropy": (0.6, 0.15),
+    "explained_variance": (0.7, 0.3),
+    "horizon_gap": (0.1, 0.15),
+    "kl_per_rate": (0.45, 0.15),
+}
+# The gain that makes an output follow a log-scaled signal of so many decades, to the power 1.
+_FOUR, _SIX = 4 * math.log(10), 6 * math.log(10)
+
+_TASK = ("budget", "budget_used", "steps_taken", "own_rate", "episode_length", "terminating")
+_POLICY = (*_TASK, "own_rollout", "continuous_actions", "policy_entropy", "reward_flatness")
+
+
+class Gate(NamedTuple):
+    """One algorithm's part of the network.
+
+    Attributes:
+        name: The signal that opens it.
+        signals: What it hears, besides a constant.
+        first: For each output that it moves, the gains that the search starts from.
+    """
+
+    name: str
+    signals: tuple[str, ...]
+    first: Mapping[str, Mapping[str, float]]
+
+    @property
+    def heard(self) -> tuple[str, ...]:
+        """Its signals, after the constant."""
+        return ("constant", *self.signals)
+
+    def gains(self, vector: np.ndarray | float) -> np.ndarray:
+        """The (outputs, signals) gains at a point of the search, where 0 gives the first ones."""
+        steps = (np.zeros(self.size) + vector).reshape(len(self.first), -1)
+        rows = dict(zip(self.first, steps / [_USUAL[each][1] for each in self.heard], strict=True))
+        gains = np.zeros((len(OUTPUTS), len(self.heard)))
+        for row, output in zip(gains, OUTPUTS, strict=True):
+            if output.name in rows:
+                unit = 0.4 if output.name == "clip_range" else 1.0
+                row[:] = [self.first[output.name].get(each, 0.0) for each in self.heard]
+                row += unit * rows[output.name]
+        return gains
+
+    @property
+    def size(self) -> int:
+        """How many numbers the search has."""
+        return len(self.first) * len(self.heard)
+
+
+GATES = {
+    "PPO": Gate(
+        "clipped",
+        (
+            *_POLICY,
+            "action_size",
+            "reward_balance",
+            "explained_variance",
+            "horizon_gap",
+            "kl_per_rate",
+        ),
+        {
+            "learning_rate": {"constant": 0.6, "budget_used": -1.5, "terminating": -0.2}
+            | {"own_rate": -0.5 * _SIX, "kl_per_rate": -0.45 * _FOUR, "budget": -0.15 * _FOUR},
+            "n_steps": {"constant": -1.05, "steps_taken": 0.5 * _FOUR, "own_rollout": -0.75 * _SIX},
+            "gamma_horizon": {"constant": -0.3, "terminating": 0.6, "episode_length": 0.2 * _FOUR},
+            "gae_horizon": {"constant": -0.1},
+            "added_ent_coef": {"constant": 0.1, "budget_used": -0.8, "reward_flatness": 0.3},
+            "clip_range": {},
+            "return_spread": {},
+        },
+    ),
+    "A2C": Gate(
+        "unclipped",
+        _POLICY,
+        {
+            "learning_rate": {"constant": 0.1, "budget_used": -1.5, "own_rate": -0.85 * _SIX},
+            "n_steps": {"constant": 1.3, "steps_taken": 0.35 * _FOUR, "own_rollout": -0.6 * _SIX},
+            "gamma_horizon": {"constant": -0.4, "terminating": 0.6},
+            "gae_horizon": {"constant": -1.0},
+            "added_ent_coef": {"budget_used": -0.2},
+            "return_spread": {"constant": 0.3},
+        },
+    ),
+    "DQN": Gate(
+        "replayed",
+        (*_TASK, "own_target_lag", "own_replay_ratio", "reward_balance"),
+        {
+            "learning_rate": {"constant": 1.9, "budget_used": -2.0, "own_rate": -0.8 * _SIX}
+            | {"budget": -0.3 * _FOUR},
+            "gamma_horizon": {"constant": -0.2, "terminating": 0.4},
+            "target_update_interval": {"constant": -4.3, "own_target_lag": -1.0 * _SIX}
+            | {"steps_taken": 0.4 * _FOUR},
+            "gradient_steps": {"constant": 0.7, "own_replay_ratio": -0.8 * _FOUR},
+            "exploration_rate": {"budget_used": -0.8},
+        },
+    ),
+}
+
+
+def assemble(vectors: Mapping[str, np.ndarray]) -> Modulator:
+    """The network whose gates stand at these points of their searches, by algorithm."""
+    # In its middle, a switch goes SWITCH_POWER / 2 half-ranges for each unit of relative level.
+    halves = [math.log(o.high) if o.logarithmic else o.high / _ENTROPY_UNIT for o in OUTPUTS]
+    per_gain = _LEAK / (SWITCH_POWER / 2 * np.c_[halves])
+    inputs, columns = ["constant"], [np.full((len(OUTPUTS), 1), _LEAK)]
+    for algorithm, gate in GATES.items():
+        gains = gate.gains(vectors.get(algorithm, 0.0))
+        gains[:, 0] -= gains @ [_USUAL[each][0] for each in gate.heard]
+        inputs += [f"{gate.name}*{each}" for each in gate.heard]
+        columns.append(per_gain * gains)
+    weights = _SPEED * np.vstack([np.eye(len(inputs))[0], np.hstack(columns)])
+    return Modulator(weights=weights, signals=inputs, outputs=OUTPUTS)
