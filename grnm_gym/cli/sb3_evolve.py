@@ -9,7 +9,7 @@ from grnm_gym.cli.options import Generations, Resume, RunOut, Seed, Workers
 
 def command(
     out: RunOut,
-    generations: Generations = 180,
+    generations: Generations = 120,
     population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 32,
     seed: Seed = 0,
     resume: Resume = False,

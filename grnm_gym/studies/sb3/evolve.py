@@ -23,7 +23,7 @@ from grnm_gym.wrappers.neural_modulation import NeuralModulation
 # Whose gate each generation varies, round and round. PPO has most users, and most weights.
 TURNS = ("PPO", "PPO", "DQN", "PPO", "PPO", "A2C")
 _SEARCH: dict[str, Any] = {"sigma": 0.12, "rate": 0.7, "memory": 20, "halving": 60}
-_PARTS, _GREEDY_EPISODES = 10, 10
+PARTS, GREEDY_EPISODES = 10, 10
 _REPLAYS, _MOST_REPEATS = 2, 3
 
 
@@ -57,11 +57,11 @@ def live(agent: Any, modulator: Any, steps: int, seed: int, max_steps: int | Non
     life = driven.live(steps=steps, **options)
     first = (life.returns if len(life.returns) else life.unfinished.returns)[:10]
     if life.diverged:
-        return Course(np.full(_PARTS, first.min()), first.min(), first)
+        return Course(np.full(PARTS, first.min()), first.min(), first)
     envs = (life.ends - 1) % agent.n_envs
     lived = Lived(History(life.returns, life.lengths), life.unfinished, envs=envs)
-    tests = agent.play(None, _GREEDY_EPISODES, **options | {"seed": 2**48 + seed})
-    return Course(lived.in_parts(_PARTS)[0], float(tests.returns.mean()), first)
+    tests = agent.play(None, GREEDY_EPISODES, **options | {"seed": 2**48 + seed})
+    return Course(lived.in_parts(PARTS)[0], float(tests.returns.mean()), first)
 
 
 def contest(task: Problem, *modulators: Modulator | None) -> tuple[np.ndarray, float]:
@@ -77,7 +77,7 @@ def contest(task: Problem, *modulators: Modulator | None) -> tuple[np.ndarray, f
 
 def evolve(
     *,
-    generations: int = 180,
+    generations: int = 120,
     population: int = 32,
     seed: int = 0,
     out: PathLike | None = None,
