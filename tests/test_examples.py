@@ -35,11 +35,13 @@ def custom_signal(lines, folder):
 
 
 def ppo_with_callback(lines, folder):
-    steps, rates, multiples = np.transpose(lines[1:-1])
-    assert list(steps) == list(range(512, 4097, 512))
-    assert rates == pytest.approx(3e-5 * multiples, rel=0.02)
-    assert multiples.max() > 3
-    assert all(8 < score <= 500 for score in lines[-1][1:])
+    steps, rates, rollouts, gammas = np.transpose(lines[1:-1])
+    assert len(steps) > 2 and rates[-1] < rates[0]  # SB3 alone would have made one update
+    assert (rollouts % 64 == 0).all() and (gammas > 0.9).all() and 8 < lines[-1][0] <= 500
+
+
+def ppo_in_your_own_loop(lines, folder):
+    assert 40 < lines[0][0] <= 500  # random actions score 22
 
 
 def sarsa_on_puddle_world(lines, folder):

@@ -134,7 +134,7 @@ class UpdateModulation:
         array = array[:, None] if array.ndim == self._envs == 1 else array
         if array.shape != (steps, self._envs) or not steps:
             raise ValueError(
-                f"{name} must be shaped (steps, envs), here {(steps, self._envs)}, not {array.shape}"
+                f"{name} must be shaped (steps, envs) = {(steps, self._envs)}, not {array.shape}"
             )
         if not np.isfinite(array).all():
             raise ValueError(f"{name} must be finite, not {array[~np.isfinite(array)][0]}")

@@ -8,6 +8,7 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+import gymnasium as gym
 import numpy as np
 from scipy import stats
 
@@ -172,6 +173,8 @@ class NeuralStudy:
     def _chosen(self, tasks: Sequence[str]) -> list[str]:
         if not (chosen := [task for task in tasks if not self.tasks or task in self.tasks]):
             raise ValueError(f"this table has none of those tasks, only {', '.join(tasks)}")
+        for task in chosen:  # MuJoCo or Box2D may be missing
+            gym.make(task).close()
         return chosen
 
     def _run(self, algorithm: str, task: str, *given: Any, **named: Any) -> Run:

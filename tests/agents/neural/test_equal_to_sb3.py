@@ -245,6 +245,27 @@ def test_a_saved_modulator_drives_both_alike(cls, name, steps, outputs, settings
     weights = np.random.default_rng(0).uniform(0, 0.01, (1 + len(outputs), len(READ)))
     path, names = tmp_path / "mine.json", [output.name for output in outputs]
     grnm.Modulator(weights=weights, signals=READ, outputs=outputs).save(path)
+    rows = driven_alike(cls, name, steps, settings, path, names)
+    for key in rows[0].keys() & {*names, "sensitivity", "budget_used", "lateness"}:
+        assert np.ptp([row[key] for row in rows]) > 0
+
+
+@pytest.mark.parametrize(
+    ("cls", "name", "steps", "settings"),
+    [
+        (grnm.PPO, PENDULUM, 1024, {"n_epochs": 2, "normalize": True}),
+        (grnm.PPO, CART, 1024, {"n_epochs": 2, "n_envs": 2}),
+        (grnm.A2C, CART, 200, {}),
+        (grnm.DQN, CART, 600, {"learning_starts": 20, "exploration_initial_eps": 0.05}),
+    ],
+)
+def test_the_default_drives_both_alike(cls, name, steps, settings):
+    rows = driven_alike(cls, name, steps, settings, "sb3", None)
+    assert len({row["learning_rate"] for row in rows}) > 2
+
+
+def driven_alike(cls, name, steps, settings, path, names):
+    """Check that SB3, given our actions and batches, gets our signals, settings and weights."""
     agent = cls(make(name), 1, **settings)
     model, before, envs = agent.to_sb3(make(name)), agent.weights, agent.n_envs
     modulation = grnm.NeuralModulation(agent, path, outputs=names)
@@ -282,7 +303,10 @@ def test_a_saved_modulator_drives_both_alike(cls, name, steps, outputs, settings
         nonlocal numbers
         theirs.append(callback._life.driver.signals | callback.modulation)
         stream = streams.pop(0)
-        numbers = draws(stream) if cls is grnm.DQN else shuffles(stream, agent.n_steps, envs)
+        if cls is grnm.DQN:
+            numbers = draws(stream)
+        else:
+            numbers = shuffles(stream, model.rollout_buffer.buffer_size, envs)
         patch.setattr(np.random, "permutation", lambda _: next(numbers))
         train(**arguments)
 
@@ -298,7 +322,7 @@ def test_a_saved_modulator_drives_both_alike(cls, name, steps, outputs, settings
         patch.undo()
     for key in ours[0]:
         mine, other = ([row[key] for row in rows] for rows in (ours, theirs))
-        np.testing.assert_allclose(mine, other, rtol=1e-3, err_msg=key)
-        assert np.ptp(mine) > 0 or key not in (*names, "sensitivity", "budget_used", "lateness")
+        np.testing.assert_allclose(mine, other, rtol=1e-3, atol=1e-6, err_msg=key)
     assert_same(agent, model, before)
     assert agent.gamma == 0.99
+    return ours

@@ -1,42 +1,44 @@
 import shutil
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pytest
+from gymnasium.utils.env_checker import check_env
 
 import grnm_gym as grnm
 from grnm_gym.cli import main
 from grnm_gym.grn.driver import Driver
 from grnm_gym.studies.sb3 import evolve as study
-from grnm_gym.studies.sb3.evolve import FIRST_WEIGHTS, modulator_from
+from grnm_gym.studies.sb3 import recipe, tasks
 
 
-def test_the_first_network_answers_a_tenfold_sensitivity_with_a_tenth_of_the_rate():
-    regulator = Driver(modulator_from(list(FIRST_WEIGHTS.values())))
-    regulator.supply("clipped", 1)
-    rates = []
-    for sensitivity in (0.4, 0.6):
-        regulator.supply("sensitivity", sensitivity)
-        rates += regulator.step(0.0, False, False)
-    assert rates[0] / rates[1] == pytest.approx(10, rel=0.05)
+def test_a_gain_on_a_log_scaled_signal_is_a_power_law():
+    network, rollouts = Driver(recipe.assemble({})), []
+    for name in network.supplied:
+        network.supply(name, name == "clipped" or 0.5 * (name not in ("unclipped", "replayed")))
+    for steps_taken in (0.45, 0.7):  # a decade apart
+        network.supply("steps_taken", steps_taken)
+        rollouts.append(network.step(0.0, False, False)[1])
+    assert rollouts[1] / rollouts[0] == pytest.approx(10**0.5, rel=0.05)
 
 
-def test_the_shipped_network_has_no_memory():
-    used, rng = Driver(grnm.load("sb3")), np.random.default_rng(0)
-    for _ in range(20):
-        fresh = Driver(used.modulator)
-        for name, value in zip(used.supplied, [*rng.random(4), 0, 1, 0], strict=True):
-            used.supply(name, value)
-            fresh.supply(name, value)
-        assert used.step(0.0, False, False) == pytest.approx(
-            fresh.step(0.0, False, False), rel=0.02
-        )
+@pytest.mark.parametrize("kind", range(len(tasks.KINDS) - 1))
+def test_each_body_can_be_learned_and_passes_gymnasiums_check(kind):
+    gains = []
+    for seed in range(3):
+        task = tasks.problem("DQN", seed, kind)._replace(algorithm="PPO", settings={})
+        course = study.live(task.learner(), "sb3", 12_000, seed, task.max_steps)
+        gains.append(course.curve[-3:].mean() - course.first.mean())
+    assert max(gains) > 0
+    with warnings.catch_warnings(action="ignore"):  # of infinite bounds
+        check_env(task.learner().env, skip_render_check=True)
 
 
-def test_the_problems_cover_every_learner_on_every_family():
-    runners = [study.problem(8 * index, index) for index in range(12)]
-    assert len({(runner.agent, runner.name.split()[0]) for runner in runners}) == 12
-    assert all(runner.compiled for runner in runners)
+def test_a_late_collapse_loses_to_slow_learning():
+    first = np.zeros(3)
+    collapsed = study.Course(np.array([1.0] * 9 + [0.0]), 0.0, first)
+    assert collapsed.score < study.Course(np.linspace(0, 0.7, 10), 0.7, first).score
 
 
 def test_a_run_of_the_stand_ins_is_refused_and_left_whole(tmp_path, capsys):
@@ -49,16 +51,18 @@ def test_a_run_of_the_stand_ins_is_refused_and_left_whole(tmp_path, capsys):
 
 
 def test_a_resumed_evolution_equals_an_unbroken_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(study, "STEPS", (1500, 2000))
-    monkeypatch.setattr(study, "FAMILIES", ("cart-pole",))
+    def short(algorithm, seed, kind):
+        return tasks.problem(algorithm, seed, kind)._replace(steps=1500, discrete=True)
+
+    monkeypatch.setattr(study, "problem", short)
 
     def evolve(folder, generations, *flags):
-        sizes = ["--population", "4", "--problems", "3", "--generations", str(generations)]
+        sizes = ["--population", "8", "--generations", str(generations)]
         assert main(["sb3-evolve", "--out", str(tmp_path / folder), *sizes, *flags]) == 0
         return grnm.load(tmp_path / folder / "best.json")
 
     halfway = evolve("broken", 1, "--workers", "1")
-    resumed = evolve("broken", 2, "--resume")
-    assert resumed == evolve("whole", 2) != halfway
+    resumed = evolve("broken", 3, "--resume")
+    assert resumed == evolve("whole", 3) != halfway
     assert resumed.genome is None
-    assert "--generations 2" in resumed.provenance["command"]
+    assert "--generations 3" in resumed.provenance["command"]

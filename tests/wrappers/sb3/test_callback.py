@@ -12,9 +12,9 @@ from grnm_gym.wrappers.sb3 import NeuromodulationCallback
 
 
 @pytest.mark.parametrize("algorithm", ["PPO", "A2C", "DQN", "SAC", "TD3"])
-def test_the_default_raises_a_tiny_rate_and_holds_back_a_huge_one(build, algorithm):
+def test_sb3_v0_raises_a_tiny_rate_and_holds_back_a_huge_one(build, algorithm):
     def first_correction(rate, seed=0):
-        callback = NeuromodulationCallback()
+        callback = NeuromodulationCallback("sb3-v0")
         build(algorithm, learning_rate=rate, seed=seed).learn(160, callback)
         return callback.history[1]["learning_rate_multiple"]
 
@@ -24,8 +24,8 @@ def test_the_default_raises_a_tiny_rate_and_holds_back_a_huge_one(build, algorit
     assert np.median([first_correction(0.5, seed) for seed in range(3)]) < most
 
 
-def test_the_default_keeps_a_users_decay(build):
-    callback = NeuromodulationCallback()
+def test_sb3_v0_keeps_a_users_decay(build):
+    callback = NeuromodulationCallback("sb3-v0")
     build("A2C", learning_rate=lambda remaining: 0.01 * remaining**4).learn(800, callback)
     rates = [row["learning_rate"] for row in callback.history]
     assert rates[-3] < 0.1 * rates[1]
@@ -51,7 +51,7 @@ def test_values_reach_the_logger(build, modulator, tmp_path, algorithm):
 
 
 def test_state_lasts_for_one_model_and_restarts_for_another(build, weights):
-    callback = NeuromodulationCallback()
+    callback = NeuromodulationCallback("sb3-v0")
     model = build("A2C").learn(160, callback)
     first = weights(model)
     model.learn(160, callback)
@@ -106,7 +106,11 @@ def test_mistakes_fail_before_training(modulator, outputs, signals, arguments, m
 @pytest.mark.parametrize("listed", [False, True])
 @pytest.mark.parametrize("slot", ["every", "callback_on_new_best", "callback_after_eval"])
 def test_it_refuses_to_run_inside_an_event_callback(build, slot, listed):
-    ours = CallbackList([NeuromodulationCallback()]) if listed else NeuromodulationCallback()
+    ours = (
+        CallbackList([NeuromodulationCallback("sb3-v0")])
+        if listed
+        else NeuromodulationCallback("sb3-v0")
+    )
     model = build("A2C")
     if slot == "every":
         outer = EveryNTimesteps(1000, ours)
@@ -118,12 +122,14 @@ def test_it_refuses_to_run_inside_an_event_callback(build, slot, listed):
 
 def test_another_librarys_ppo_is_refused_by_its_full_name():
     with pytest.raises(TypeError, match=r"stable_baselines3's PPO, .* not sbx\.ppo\.PPO"):
-        NeuromodulationCallback().init_callback(type("PPO", (), {"__module__": "sbx.ppo"})())
+        NeuromodulationCallback("sb3-v0").init_callback(
+            type("PPO", (), {"__module__": "sbx.ppo"})()
+        )
 
 
 @pytest.mark.parametrize("verbose", [0, 1])
 def test_verbose_prints_each_window(build, capsys, verbose):
-    build("PPO", n_epochs=8).learn(32, NeuromodulationCallback(verbose=verbose))
+    build("PPO", n_epochs=8).learn(32, NeuromodulationCallback("sb3-v0", verbose=verbose))
     starts = [line.split(",")[0] for line in capsys.readouterr().out.splitlines()]
     assert starts == ["timesteps=16", "timesteps=32"] * verbose
 
@@ -135,6 +141,6 @@ def test_a_missing_extra_is_named():
 
 
 def test_a_wild_first_update_is_answered_at_once(build):
-    build("A2C", learning_rate=0.5).learn(10, callback := NeuromodulationCallback())
+    build("A2C", learning_rate=0.5).learn(10, callback := NeuromodulationCallback("sb3-v0"))
     assert callback.history[0]["timesteps"] == 5
     assert callback.modulation["learning_rate"] < 0.25

@@ -36,7 +36,7 @@ def test_short_calls_equal_one_long_call(build, weights, algorithm):
 
 @pytest.mark.parametrize("reset", [False, True])
 def test_windows_and_the_budget_span_calls(build, reset):
-    model, callback = build("A2C", learning_rate=1e-6), NeuromodulationCallback()
+    model, callback = build("A2C", learning_rate=1e-6), NeuromodulationCallback("sb3-v0")
     for _ in range(8):
         model.learn(30, callback, reset_num_timesteps=reset)
     assert [row["warm_up"] for row in callback.history] == [1, 1 / 2, 1 / 3]
@@ -106,7 +106,7 @@ def test_a_ledger_with_one_entry_for_both_copies_is_honoured(build):
     """As in a checkpoint of 0.2.0."""
     model = build("A2C", gamma=0.5)
     setattr(model, LEDGER, {"gamma": [0.99, 0.5]})
-    model.learn(5, NeuromodulationCallback())
+    model.learn(5, NeuromodulationCallback("sb3-v0"))
     assert model.gamma == model.rollout_buffer.gamma == 0.99
 
 
@@ -148,9 +148,11 @@ def test_another_callbacks_changes_are_the_models_own(
 
 def test_a_rate_lowered_between_calls_is_not_mistaken_for_a_sluggish_model(build):
     def sensitivity(later_rate):
-        model = build("A2C", learning_rate=1e-3, n_steps=1).learn(16, NeuromodulationCallback())
+        model = build("A2C", learning_rate=1e-3, n_steps=1).learn(
+            16, NeuromodulationCallback("sb3-v0")
+        )
         model.lr_schedule = FloatSchedule(later_rate)
-        model.learn(160, callback := NeuromodulationCallback())
+        model.learn(160, callback := NeuromodulationCallback("sb3-v0"))
         return callback.history[-1]["sensitivity"]
 
     assert sensitivity(1e-6) > sensitivity(1e-3) - 0.1  # half a decade
@@ -179,4 +181,4 @@ def test_target_kl_does_not_starve_ppo(build):
         model.learn(640, callback)
         return len(steps)
 
-    assert gradient_steps(NeuromodulationCallback()) > 0.4 * gradient_steps(None)
+    assert gradient_steps(NeuromodulationCallback("sb3-v0")) > 0.4 * gradient_steps(None)
