@@ -85,7 +85,7 @@ def test_no_setting_but_the_scale_depends_on_the_unit_of_rewards():
             given = loop.update(unit * rewards, *rest, approx_kl=0.01)
         return given | {"reward_scale": given["reward_scale"] * unit}
 
-    assert found(1e-6) == pytest.approx(found(1)) == pytest.approx(found(1e6))
+    assert [found(1e-6), found(1e6)] == [pytest.approx(found(1))] * 2
 
 
 def test_a_rate_falls_when_updates_move_the_policy_far():
