@@ -153,7 +153,7 @@ def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
         (f"evaluate {MAZE} --run users_code:tag", "no effect"),
         ("evaluate no_module:make", "no_module"),
         ("evaluate users_code:absent", "no function absent"),
-        ("evaluate Pendulum-v1", "action"),
+        ("evaluate CartPole-v1", "unbounded"),
         ("evaluate maze", "did you mean 'grnm/Maze-v0'"),
         ("evaluate users_code.py", "--env-arg layout=FILE"),
         ("evaluate FrozenLake-v1 --env-arg map_name=9x9", "map_name"),

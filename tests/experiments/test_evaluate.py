@@ -224,13 +224,17 @@ def test_gymnasiums_tasks_have_a_protocol_unless_they_are_changed():
     assert Runner(Task("FrozenLake-v1", {"is_slippery": False})).task.best is None
 
 
+def with_switches():
+    return gym.wrappers.TransformAction(gym.make(CAR), sum, gym.spaces.MultiBinary(2))
+
+
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         ({"task": None}, "a task is a Gymnasium id"),
         ({"task": gym.Env()}, "function that returns a new env"),
         ({"task": dict}, "must return a Gymnasium env"),
-        ({"task": "Pendulum-v1"}, "action space must be Discrete"),
+        ({"task": with_switches}, "action space must be Discrete"),
         ({"task": "CartPole-v1"}, r"\[1, 3\] are unbounded"),
         ({"task": Task(lambda: gym.make(CAR), max_steps=9999)}, "own time limit is 2500"),
         ({"task": Task(CAR, agent_settings={"lam": 0}), "lam": 1}, "set both"),

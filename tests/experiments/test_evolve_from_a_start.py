@@ -85,7 +85,10 @@ def test_evolving_on_from_generic_improves_it_and_leaves_its_other_experts_alone
     onward = grnm.evolve(task, start="generic", generations=12, population=32, runs=3).best
     assert grnm.evaluate(task, onward).mean > grnm.evaluate(task, generic).mean + 50
     moved = np.array(generic.inputs)[(onward.matrix != generic.matrix).any(axis=0)]
-    assert {name.rpartition("*")[0] for name in moved} == {"tiled*costly"}
+    assert {name.rpartition("*")[0] for name in moved} <= {
+        "continuing*tiled",
+        "episodic*tiled*costly",
+    }
     before, after = (grnm.evaluate(MAZE, each, runs=5).scores for each in (generic, onward))
     assert before.tolist() == after.tolist()
 

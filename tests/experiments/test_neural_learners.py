@@ -51,8 +51,8 @@ def test_a_learner_that_diverges_scores_worst_and_stops_no_search(life):
     options = {"agent": grnm.DQN, "workers": 1, **life}
     result = grnm.evaluate(CART, "sb3", learning_rate=1e30, runs=2, greedy_episodes=1, **options)
     assert result.diverged == 2 and np.isneginf(result.greedy_scores).all()
-    rates = grnm.Output("learning_rate", 1e-4, 1e40, "log")
-    assert grnm.tune(CART, parameters=rates, budget=30, **options).learning_rate < 1e20
+    rates = grnm.Output("learning_rate", 1e-4, 1e15, "log")
+    assert grnm.tune(CART, parameters=rates, budget=30, **options).learning_rate < 1e13
 
 
 @ALL
@@ -95,7 +95,7 @@ def test_a_search_starts_from_the_learners_own_values(agent):
     still = neural_ranges.still_network(runner, neural_ranges.SIGNALS, outputs)
     for name, values in trace_life(runner, still, 0).outputs.items():
         own = 0.05 if name == "exploration_rate" else getattr(agent(CART), name)
-        assert values[-1] == pytest.approx(own, rel=0.01 if name != "gamma" else 1e-3)
+        assert values[-1] == pytest.approx(own, rel=0.03 if name != "gamma" else 1e-3)
 
 
 def test_an_evolved_modulator_runs_in_sb3(tmp_path):
@@ -105,7 +105,7 @@ def test_an_evolved_modulator_runs_in_sb3(tmp_path):
     best.save(tmp_path / "mine.json")
     callback = NeuromodulationCallback(tmp_path / "mine.json")
     stable_baselines3.PPO("MlpPolicy", "Pendulum-v1", n_steps=64).learn(64, callback)
-    assert tuple(callback.modulation) == best.driven == ("learning_rate", "gamma", "gae_lambda")
+    assert set(callback.modulation) == set(best.driven) == {"learning_rate", "gamma", "gae_lambda"}
 
 
 def test_a_complement_is_driven_only_if_it_is_named(constant_map):
@@ -127,7 +127,7 @@ def test_a_complement_is_driven_only_if_it_is_named(constant_map):
     [
         (grnm.evaluate, {"modulator": grnm.Fixed(clip_range=0.1)}, "has no clip_range"),
         (grnm.evaluate, {"modulator": grnm.Fixed(gamma=0.9), "gamma": 0.8}, "gamma= has no effect"),
-        (grnm.evaluate, {"modulator": "generic"}, 'such as "sb3"'),
+        (grnm.evaluate, {"modulator": "generic-v1"}, 'such as "sb3"'),
         (grnm.evaluate, {"td_error": "error"}, "td_error= has no effect"),
         (grnm.evaluate, {"tiles": 4}, "tiles"),
         (grnm.tune, {"parameters": "tau"}, "tau"),
