@@ -6,8 +6,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c c
 .PHONY: demo test lint docs clean
 
 demo: $(VENV)/installed
-	$(BIN)/grnm evolve grnm/MountainCar-v0 --outputs alpha,lam,epsilon --gamma 1 \
-		--generations 120 --population 60
+	$(BIN)/grnm evolve grnm/MountainCar-v0
 
 test: $(VENV)/installed-for-tests
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist loadfile

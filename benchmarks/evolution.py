@@ -1,91 +1,115 @@
-"""What an evolution on Mountain Car costs, and what racing saves.
+"""`evolve` with every default, against tuning: `python -m benchmarks.evolution --keep FOLDER`.
 
-python -m benchmarks.evolution racing      # raced against fully scored, over several seeds
-python -m benchmarks.evolution full        # the paper's budget: 500 genomes, 150 generations
-python -m benchmarks.evolution crowd       # the share of bookkeeping at 5,000 genomes
+Finished searches are kept in the folder, and a repeated command skips them.
 """
 
 from __future__ import annotations
 
 import argparse
-import resource
-import tempfile
+import functools
 import time
+from collections.abc import Callable
+from pathlib import Path
 from typing import Any
-from unittest import mock
 
 import numpy as np
-from grnm_gym.experiments.judge import Judge
 
 import grnm_gym as grnm
+from grnm_gym.experiments import statistics
+from grnm_gym.files import as_json, read_or_make
+from grnm_gym.lives.runner import Runner
+from grnm_gym.reports.tables import Table
 
-TASK = "grnm/MountainCar-v0"
+# Each task, with the agent's settings on it. The 2015 paper's car had an always-on feature.
+TASKS: dict[str, dict[str, Any]] = {
+    "MountainCar": {"bias": True},
+    "Maze": {},
+    "PuddleWorld": {},
+    "Acrobot": {},
+    "CostMaze": {},
+    "RewardField": {},
+    "SwingPendulum": {},
+}
+TUNING_BUDGET = 10_000
 
 
-def racing(options: argparse.Namespace) -> None:
-    # Racing at twice the generations still takes under a quarter of the time.
-    results: dict[tuple[bool, int], list[tuple[float, float]]] = {
-        (True, 20): [],
-        (True, 40): [],
-        (False, 20): [],
+def kept(folder: Path, name: str, make: Callable[[], dict[str, Any]]) -> dict[str, Any]:
+    return read_or_make(folder / f"{name}.json", "benchmark", 1, dict, lambda: as_json(make()))
+
+
+def tuned(folder: Path, name: str) -> grnm.Fixed:
+    def search() -> dict[str, Any]:
+        found = grnm.tune(f"grnm/{name}-v0", budget=TUNING_BUDGET, workers=1, **TASKS[name])
+        return {"settings": found.settings}
+
+    return grnm.Fixed(**kept(folder, f"{name}-tuned", search)["settings"])
+
+
+def evolved(name: str, seed: int) -> dict[str, Any]:
+    task, settings = f"grnm/{name}-v0", TASKS[name]
+    Runner(task, **settings).prepare(grnm.Fixed())  # compiles
+    began = time.process_time()
+    best = grnm.evolve(task, seed=seed, workers=1, **settings).best
+    return {"modulator": best.to_dict(), "seconds": time.process_time() - began}
+
+
+def lives(name: str, modulator: Any, runs: int) -> dict[str, Any]:
+    options = {"runs": runs, "greedy_episodes": 5, "workers": 1, **TASKS[name]}
+    result = grnm.evaluate(f"grnm/{name}-v0", modulator, **options)
+    return {"learning": result.scores, "greedy": result.greedy_scores}
+
+
+def measure(folder: Path, name: str, seed: int, runs: int) -> dict[str, Any]:
+    """One search, and its winner against tuning on the same unseen lives."""
+    found = kept(folder, f"{name}-{seed}", functools.partial(evolved, name, seed))
+    entries = {seed: found["modulator"], "tuned": tuned(folder, name)}
+    ours, theirs = (
+        kept(folder, f"{name}-{label}-on-{runs}", functools.partial(lives, name, each, runs))
+        for label, each in entries.items()
+    )
+    learning, greedy = (
+        [np.nan_to_num(np.array(each[part], float), nan=-np.inf) for each in (ours, theirs)]
+        for part in ("learning", "greedy")
+    )
+    best = getattr(Runner(f"grnm/{name}-v0").task, "best", np.nan)
+    return {
+        "scores": (*learning, best),
+        "ratio": statistics.regret_ratio(*learning, best),
+        "worst": statistics.worst_tenth_difference(*learning),
+        "greedy": statistics.difference(*greedy),
+        "seconds": found["seconds"],
     }
-    for seed in range(options.seeds):
-        for (raced, generations), rows in results.items():
-            began = time.process_time()
-            best = grnm.evolve(
-                TASK, generations=generations, population=60, racing=raced, seed=seed, workers=1
-            ).best
-            seconds = time.process_time() - began
-            rows.append((grnm.evaluate(TASK, best, runs=500, workers=1).mean, seconds))
-    for (raced, generations), rows in results.items():
-        scores, times = np.array(rows).T
-        error = scores.std(ddof=1) / np.sqrt(len(scores))
-        print(
-            f"racing {raced}, {generations} generations: "
-            f"{scores.mean():.1f} ± {error:.1f} (s.e.), {times.mean():.1f} CPU s"
-        )
 
 
-def cost(**settings: Any) -> None:
-    """Run an evolution with checkpoints, and split its CPU time into judging and the rest."""
-    judging, judge = [], Judge.__call__
+def tables(by_seed: list[dict[str, dict[str, Any]]]) -> list[Table]:
+    """The regret ratios; then the gains in the worst tenth and of the greedy policy."""
+    header = ["task", *(f"seed {seed}" for seed in range(len(by_seed)))]
 
-    def timed(*arguments: Any) -> Any:
-        began = time.process_time()
-        verdict = judge(*arguments)
-        judging.append(time.process_time() - began)
-        return verdict
+    def rows(part: str, digits: str) -> list[list[str]]:
+        return [[name, *(format(each[name][part], digits) for each in by_seed)] for name in TASKS]
 
-    def report(record: dict[str, Any]) -> None:
-        generation, total = record["generation"], time.process_time() - began
-        if generation % max(1, settings["generations"] // 10) == 0:
-            megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
-            print(
-                f"generation {generation}: best {record['best']:.1f}, {total:.0f} CPU s, "
-                f"bookkeeping {1 - sum(judging) / total:.1%}, peak {megabytes:.0f} MB",
-                flush=True,
-            )
-
-    with tempfile.TemporaryDirectory() as out, mock.patch.object(Judge, "__call__", timed):
-        began, clock = time.process_time(), time.perf_counter()
-        best = grnm.evolve(TASK, out=out, progress=report, **settings).best
-        cpu, wall = time.process_time() - began, time.perf_counter() - clock
-    score = grnm.evaluate(TASK, best, runs=500).mean
-    print(f"{cpu:.0f} CPU s, {wall:.0f} s on the clock; {score:.1f} on unseen seeds")
+    means = (
+        statistics.mean_regret_ratio(*zip(*(row["scores"] for row in each.values()), strict=True))
+        for each in by_seed
+    )
+    ratios = [*rows("ratio", ".2f"), ["geometric mean", *(f"{mean:.3f}" for mean in means)]]
+    parts = ratios, rows("worst", ".0f"), rows("greedy", ".1f"), rows("seconds", ".0f")
+    return [Table(header, each) for each in parts]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("study", choices=["racing", "full", "crowd"])
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--keep", type=Path, required=True)
+    parser.add_argument("--seeds", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=400, help="unseen lives for each winner")
     options = parser.parse_args()
-    grnm.evolve(TASK, generations=1, population=8, runs=1)  # compiles
-    if options.study == "racing":
-        racing(options)
-    elif options.study == "full":
-        cost(generations=150, population=500)
-    else:
-        cost(generations=2, population=5000)
+    by_seed: list[dict[str, dict[str, Any]]] = [{} for _ in range(options.seeds)]
+    for seed, found in enumerate(by_seed):
+        for name in TASKS:
+            found[name] = row = measure(options.keep, name, seed, options.runs)
+            shown = (f"{part} {row[part]:.2f}" for part in ("ratio", "worst", "greedy", "seconds"))
+            print(name, seed, *shown, sep="  ", flush=True)
+    print("\n\n".join(table.markdown() for table in tables(by_seed)))
 
 
 if __name__ == "__main__":

@@ -19,6 +19,7 @@ from typing import Any
 import numpy as np
 
 import grnm_gym as grnm
+from grnm_gym.cli.options import parse_pairs
 from grnm_gym.experiments.fitness import Fitness
 from grnm_gym.files import read_or_make
 from grnm_gym.grn.outputs import DEFAULT_OUTPUTS, RECEPTOR_OUTPUTS
@@ -27,7 +28,7 @@ from grnm_gym.lives.runner import Runner
 from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import Optimizer, best_first
 from grnm_gym.optimizers.grneat import operators
-from grnm_gym.optimizers.grneat.genes import GenomeCMAES, GenomeOptimizer, rebuild
+from grnm_gym.optimizers.grneat.genes import GenomeOptimizer, rebuild
 from grnm_gym.optimizers.grneat.optimizer import PRESETS
 from grnm_gym.optimizers.weights import blank_network, weight_search
 
@@ -95,24 +96,24 @@ def grneat(**settings: Any) -> Callable[[int], Optimizer]:
     return lambda seed: grnm.GRNEAT(INPUTS, OUTPUTS, POPULATION, seed, **settings)
 
 
+OURS = PRESETS["grneat"]
 CONTENDERS: dict[str, tuple[Callable[[int], Optimizer], Callable]] = {
-    "default": (grneat(**PRESETS["default"]), network),
+    "grneat": (grneat(**OURS), network),
     "paper": (grneat(), network),
-    "linear": (lambda seed: grnm.CMAES(np.zeros(INPUTS * (OUTPUTS - 1)), 1, 30, seed), linear),
     "plain-ga": (PlainGA, network),
     "random": (RandomSearch, network),
+    "no-regulators": (grneat(**OURS | {"regulators": 0, "max_regulators": 0}), network),
+    "linear": (lambda seed: grnm.CMAES(np.zeros(INPUTS * (OUTPUTS - 1)), 1, 30, seed), linear),
     "gains": (lambda seed: weight_search(BLANK, POPULATION, seed), weighted),
-    "then-cma-es": (grneat(**PRESETS["default"]), network),
-    "not-lively": (grneat(**PRESETS["default"] | {"lively": False}), network),
-    "no-small-steps": (grneat(**PRESETS["default"] | {"small_steps": 0}), network),
 }
 
 
 def winner_within(lives: int, name: str, runner: Runner, seed: int) -> Any:
-    make, express = CONTENDERS[name]
-    if name == "then-cma-es":  # a third of the lives find a topology, and the rest tune it
-        start = spend(lives // 3, make(seed), express, runner).genome
-        return spend(lives - lives // 3, GenomeCMAES(start, 0.05, 30, seed + 1000), express, runner)
+    """`name` is a contender's, or changes to our GRNEAT such as crossover=0.5,regulators=3."""
+    if "=" in name:
+        make, express = grneat(**OURS | parse_pairs("--only", name.split(","))), network
+    else:
+        make, express = CONTENDERS[name]
     return spend(lives, make(seed), express, runner)
 
 
@@ -135,7 +136,8 @@ def main() -> None:
     parser.add_argument("task")
     parser.add_argument("--lives", type=int, default=12_000)
     parser.add_argument("--seeds", type=int, default=6)
-    parser.add_argument("--only", nargs="+", choices=CONTENDERS, default=list(CONTENDERS))
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--only", nargs="+", default=list(CONTENDERS))
     parser.add_argument("--keep", type=Path)
     options = parser.parse_args()
     runner = Runner(options.task)
@@ -153,8 +155,9 @@ def main() -> None:
         path = options.keep / f"{stem}.json"
         return read_or_make(path, "benchmark", 1, dict, lambda: measure(name, seed))
 
+    seeds = range(options.first_seed, options.first_seed + options.seeds)
     for name in options.only:
-        rows = [(kept if options.keep else measure)(name, seed) for seed in range(options.seeds)]
+        rows = [(kept if options.keep else measure)(name, seed) for seed in seeds]
         scores, seconds = np.array([(row["score"], row["seconds"]) for row in rows], float).T
         error = scores.std(ddof=1) / np.sqrt(len(scores))
         print(

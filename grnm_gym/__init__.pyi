@@ -24,6 +24,7 @@ from .experiments.comparison_results import Comparison as Comparison
 from .experiments.evaluate import evaluate as evaluate
 from .experiments.evolve import evolve as evolve
 from .experiments.evolve_spiking import evolve_spiking as evolve_spiking
+from .experiments.explain import explain as explain
 from .experiments.show import show as show
 from .experiments.tune import tune as tune
 from .experiments.tune import tune_decay as tune_decay

@@ -21,6 +21,7 @@ COMMANDS = [
     "evaluate",
     "tune",
     "compare",
+    "explain",
     "show",
     "reproduce",
     "generic_evolve",

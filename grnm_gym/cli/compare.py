@@ -10,10 +10,10 @@ import grnm_gym
 from grnm_gym import files
 from grnm_gym.cli.options import AsJson, Runs, Seed, Setup, TaskNames, split_names
 from grnm_gym.cli.output import note, print_json
-from grnm_gym.cli.tune import Budget, Parameters
+from grnm_gym.cli.tune import Budget, Objective, Parameters
 
 _MODULATOR_HELP = "A shipped name or a .json file; repeatable. [default: by agent]"
-_BASELINES_HELP = "all, none, or some of tuned,decay,alpha-bound,random,untuned."
+_BASELINES_HELP = "all, none, or some of tuned,levers,decay,alpha-bound,random,untuned."
 _OUT_HELP = "A .png, .svg, .pdf, .html, .json, .csv, .md, .tex or .txt file to write; repeatable."
 
 
@@ -27,7 +27,8 @@ def command(
         int | None,
         typer.Option(help="Also enter a modulator evolved on each task.", metavar="GENERATIONS"),
     ] = None,
-    baselines: Annotated[str, typer.Option(help=_BASELINES_HELP)] = "tuned",
+    objective: Objective = "learning",
+    baselines: Annotated[str | None, typer.Option(help=_BASELINES_HELP)] = None,
     against: Annotated[
         str | None, typer.Option(help="The entry that gains are measured from. [default: tuned]")
     ] = None,
@@ -54,13 +55,16 @@ def command(
         entries = {name: grnm_gym.load(name) for name in modulator or []}
 
         def evolved(task: Any) -> Any:
-            return grnm_gym.evolve(task, generations=evolve, progress=True, **keywords).best
+            aim = None if objective == "learning" else objective
+            search = {"generations": evolve, "objective": aim, "progress": True}
+            return grnm_gym.evolve(task, **search, **keywords).best
 
         entries["evolved"] = [Later(functools.partial(evolved, task)) for task in chosen]
     comparison = grnm_gym.compare(
         chosen,
         entries,
         baselines=[] if baselines == "none" else split_names(baselines, ["all"]),
+        objective=objective,
         against=against,
         budget=budget,
         parameters=split_names(parameters),

@@ -7,7 +7,6 @@ import shlex
 from pathlib import Path
 from typing import Annotated, Any
 
-import numpy as np
 import typer
 
 import grnm_gym
@@ -22,22 +21,27 @@ from grnm_gym.cli.options import (
     split_names,
 )
 from grnm_gym.cli.output import mean_and_error, note, print_json, print_table
+from grnm_gym.cli.tune import OBJECTIVE_HELP
 
-_SCORES = ("evolved", "fixed", "gain")
+_SETTLED = ("objective", "generations", "population", "runs", "start", "optimizer")
+_RIVALS = {"tuned": "a network that holds tuned values", "generic": "the general modulator"}
 _POOL = ("workers", "scheduler")
 
 
 def command(
     setup: Setup,
     tasks: TaskNames = None,
-    generations: Annotated[
-        int | None, typer.Option(help="In all; a resume may raise it. [default: 50; 30 if neural]")
+    objective: Annotated[
+        str | None, typer.Option(help=f"{OBJECTIVE_HELP} [default: balanced if linear]")
     ] = None,
+    budget: Annotated[int | None, typer.Option(help="The most lives on each task.")] = None,
+    seconds: Annotated[float | None, typer.Option(help="Instead, about how long to run.")] = None,
+    generations: Annotated[int | None, typer.Option(help="Instead, how many in all.")] = None,
     population: Annotated[
-        int | None, typer.Option(help="Candidates in a generation. [default: 100; 16 if neural]")
+        int | None, typer.Option(help="Candidates in a generation. [default: by optimizer]")
     ] = None,
     runs: Annotated[
-        int | None, typer.Option(help="Lives per task for a contender. [default: 25; 1 if neural]")
+        int | None, typer.Option(help="Lives per task for a contender. [default: by optimizer]")
     ] = None,
     seed: Seed = 0,
     signals: Annotated[
@@ -45,11 +49,11 @@ def command(
     ] = None,
     outputs: Annotated[
         str | None,
-        typer.Option(help="default, paper, receptor, or some of alpha,gamma,lam,epsilon."),
+        typer.Option(help="default, paper, receptor, or names such as alpha,epsilon."),
     ] = None,
     start: Annotated[str | None, typer.Option(help="A modulator to begin from.")] = None,
     optimizer: Annotated[
-        str, typer.Option(help="default, paper, gains, cma-es, or settings as a=1,b=2.")
+        str, typer.Option(help="default, grneat, paper, gains, cma-es, or settings as a=1,b=2.")
     ] = "default",
     racing: Annotated[bool, typer.Option(help="Give hopeless genomes fewer lives.")] = True,
     out: Annotated[
@@ -62,7 +66,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a modulator, and compare it with fixed parameters on unseen seeds."""
-    from grnm_gym.experiments.evolve import size_of_search
     from grnm_gym.experiments.run_folder import BEST
     from grnm_gym.experiments.search import Interrupted
     from grnm_gym.experiments.tune import SMALLEST_BUDGET, as_budget
@@ -75,14 +78,15 @@ def command(
     setup.check_test_runs(chosen, test_runs, entries=2)
     folder = out or _new_folder(tasks[0] if tasks else "run")
     runner = setup.runner(chosen[0])
-    generations, population, runs = size_of_search(runner, generations, population, runs)
-    recipe: dict[str, Any] = {"generations": generations, "population": population, "runs": runs}
-    recipe |= {"seed": seed, "signals": signals, "outputs": outputs, "start": start}
-    recipe |= {"optimizer": optimizer, "racing": racing}
+    recipe: dict[str, Any] = {"objective": objective, "generations": generations}
+    recipe |= {"population": population, "runs": runs, "seed": seed, "signals": signals}
+    recipe |= {"outputs": outputs, "start": start, "optimizer": optimizer, "racing": racing}
     given = recipe | dataclasses.asdict(setup)
+    recipe |= {"budget": budget, "seconds": seconds}
 
-    def again(versioned_start: str | None) -> str:
-        return _spell_command(tasks or [], given | {"start": versioned_start})
+    def again(call: dict[str, Any]) -> str:
+        settled = {k: call[k] for k in _SETTLED if isinstance(call.get(k), str | int)}
+        return _spell_command(tasks or [], given | settled)
 
     recipe["signals"] = split_names(signals, SIGNAL_SETS)
     recipe["outputs"] = split_names(outputs, OUTPUT_SETS)
@@ -98,49 +102,64 @@ def command(
     best = outcome.best
     if best.provenance.get("kept_start"):
         note(f"Nothing clearly beat {start}, so it is the winner.")
+    if rival := best.provenance.get("rival"):
+        note(f"The search did not beat {_RIVALS[rival]}, so that is what you get.")
     note(f"The winner is in {folder / BEST}")
 
     lives = sum(record.get("lives", 0) for record in outcome.log) // len(chosen)
-    budget = min(max(lives, SMALLEST_BUDGET), as_budget(None, runner))
-    closing = (best, budget, runner.neural, test_runs, seed, keywords)
-    tests = [_test(task, *closing) for task in chosen if test_runs]
+    closing = {"runs": test_runs, "seed": seed, "objective": objective or "learning", **keywords}
+    closing["budget"] = min(max(lives, SMALLEST_BUDGET), as_budget(None, runner))
+    tests = [_test(task, best, setup.runner(task), closing) for task in chosen if test_runs]
     if as_json:
-        for test in tests:
-            test |= {name: test[name].mean() for name in _SCORES}
-        print_json({"best": str(folder / BEST), "modulator": best.to_dict(), "tests": tests})
+        summaries = [_summary(test) for test in tests]
+        print_json({"best": str(folder / BEST), "modulator": best.to_dict(), "tests": summaries})
     elif tests:
-        print_table(
-            ["task", "evolved", "tuned fixed", "gain", "the fixed parameters"],
-            [_row(test) for test in tests],
-        )
-        print(f"Mean ± standard error over {test_runs} lives, on seeds that neither search saw.")
+        header = ["task", "entry", "learning", "worst tenth", "greedy policy", "fixed parameters"]
+        print_table(header, [row for test in tests for row in _rows(test)])
+        print(f"Mean ± standard error over {test_runs} lives, on seeds that no search saw.")
 
 
-def _test(
-    task: Any, best: Any, budget: int, neural: bool, runs: int, seed: int, keywords: dict[str, Any]
-) -> dict[str, Any]:
-    """Score the winner, and fixed values tuned over the parameters that it drives."""
+def _test(task: Any, best: Any, runner: Any, options: dict[str, Any]) -> Any:
+    """Compare the winner with fixed values that are tuned over the parameters that it drives."""
     from grnm_gym.compiled.readings import PARAMETERS
+    from grnm_gym.lives.traits import is_ours
 
-    tuning: dict[str, Any] = {"baselines": "untuned"}
-    names = None if neural else [name for name in best.driven if name in PARAMETERS]
-    if neural or names:
-        note(f"Tuning fixed parameters to compare it with, in {budget} lives")
-        tuning = {"baselines": "tuned", "parameters": names, "budget": budget}
-    found = grnm_gym.compare(
-        task, {"evolved": best}, runs=runs, seed=seed, greedy_episodes=0, **tuning, **keywords
-    )
-    ((name, results),) = found.results.items()
-    evolved, fixed = results.values()
-    with np.errstate(invalid="ignore"):  # both may have diverged
-        scores = evolved.scores, fixed.scores, evolved.scores - fixed.scores
-    test = {"task": name, "runs": runs, "parameters": found.candidates[name][found.against].at(0)}
-    return test | dict(zip(_SCORES, scores, strict=True))
+    names = None if runner.neural else [name for name in best.driven if name in PARAMETERS]
+    if runner.neural or names:
+        note(f"Tuning fixed parameters to compare it with, in {options['budget']} lives")
+        options = options | {"parameters": names}
+    else:
+        options = options | {"baselines": "untuned", "budget": None}
+    # Someone else's agent may have no ε to switch off.
+    if not (runner.neural or is_ours(runner) or options["objective"] in ("greedy", "balanced")):
+        options["greedy_episodes"] = 0
+    return grnm_gym.compare(task, {"evolved": best}, **options)
 
 
-def _row(test: dict[str, Any]) -> list[str]:
-    fixed = ", ".join(f"{name} {value:g}" for name, value in test["parameters"].items())
-    return [test["task"], *(mean_and_error(test[name]) for name in _SCORES), fixed or "the agent's"]
+def _summary(found: Any) -> dict[str, Any]:
+    ((task, results),) = found.results.items()
+    evolved, fixed = results["evolved"].mean, results[found.against].mean
+    summary = {"task": task, "runs": len(results["evolved"].scores)}
+    summary["parameters"] = found.candidates[task][found.against].at(0)
+    summary |= {"evolved": evolved, "fixed": fixed, "gain": evolved - fixed}
+    return summary | {"rows": found.rows()}
+
+
+def _rows(found: Any) -> list[list[str]]:
+    from grnm_gym.reports.summaries import describe_baseline
+
+    ((task, results),) = found.results.items()
+    return [
+        [
+            task,
+            "tuned with levers" if label == "levers" else label,
+            mean_and_error(result.scores),
+            f"{found.summary(task, label, 'worst').mean.value:.4g}",
+            "" if result.greedy_scores is None else mean_and_error(result.greedy_scores),
+            "" if label == "evolved" else describe_baseline(found.candidates[task][label]),
+        ]
+        for label, result in results.items()
+    ]
 
 
 def _new_folder(task: str) -> Path:

@@ -10,6 +10,7 @@ def command(as_json: AsJson = False) -> None:
     """List the built-in tasks, the shipped modulators and the signals."""
     from grnm_gym.grn.loading import load
     from grnm_gym.grn.signals import SIGNALS
+    from grnm_gym.reports.explanation import meaning_of
 
     tasks = [
         {"id": env_id, "summary": entry.summary, **entry.protocol._asdict()}
@@ -24,7 +25,7 @@ def command(as_json: AsJson = False) -> None:
         }
         for each in (load(name) for name, path in shipped().items() if name == path.stem)
     ]
-    signals = {name: (each.read.__doc__ or "").split("\n")[0] for name, each in SIGNALS.items()}
+    signals = {name: meaning_of(name) for name in SIGNALS}
     if as_json:
         print_json({"tasks": tasks, "modulators": modulators, "signals": signals})
         return

@@ -13,7 +13,9 @@ from grnm_gym.studies import PAPERS
 
 def command(
     paper: Annotated[str, typer.Argument(help=f"Its year: {' or '.join(PAPERS)}.")] = "2015",
-    mode: Annotated[str, typer.Option(help="quick, medium, or full (the paper's size).")] = "quick",
+    mode: Annotated[
+        str, typer.Option(help="quick, medium, full, or for 2015 also raced.")
+    ] = "quick",
     seed: Seed = 0,
     out: Annotated[
         Path | None, out_folder("The study's folder. [default: runs/PAPER-MODE]")

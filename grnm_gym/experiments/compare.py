@@ -13,10 +13,11 @@ import numpy as np
 
 from grnm_gym import __version__, checks
 from grnm_gym.agents.catalogue import LEARNERS
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import LEVERS, PARAMETERS, TUNABLE
 from grnm_gym.experiments import neural_ranges, tune
 from grnm_gym.experiments.comparison_results import Comparison
 from grnm_gym.experiments.evaluate import run_lives
+from grnm_gym.experiments.objectives import LEARNING, Objective, as_objective
 from grnm_gym.experiments.racing import race
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.interface import BaseModulator
@@ -27,11 +28,11 @@ from grnm_gym.grn.signals import as_signals
 from grnm_gym.lives.runner import AgentBuilder, RunFunction, Runner, check_result_size
 from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.task import TaskLike, as_task
-from grnm_gym.lives.traits import is_ours, open_parameters, usual_modulator
+from grnm_gym.lives.traits import is_ours, open_levers, open_parameters, usual_modulator
 from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.grneat.operators import random_genome
 
-BASELINES = ("tuned", "decay", "alpha-bound", "random", "untuned")
+BASELINES = ("tuned", "levers", "decay", "alpha-bound", "random", "untuned")
 GREEDY_EPISODES = 5
 
 Entries = ModulatorLike | Sequence[ModulatorLike] | Mapping[str, Any]
@@ -50,7 +51,8 @@ def compare(
     tasks: TaskLike | Sequence[TaskLike] | None = None,
     modulators: Entries | None = None,
     *,
-    baselines: str | Iterable[str] = "tuned",
+    objective: str = "learning",
+    baselines: str | Iterable[str] | None = None,
     against: str | None = None,
     tuned: Fixed | Sequence[Fixed] | Mapping[str, Fixed] | None = None,
     budget: int | None = None,
@@ -73,9 +75,11 @@ def compare(
         modulators: One, a list, or a dict from your own labels. A dict's value may be a list
             with a modulator for each task. By default "generic"; "sb3" for PPO, A2C and DQN;
             and "blackbox" for your agent.
-        baselines: "all", or any of "tuned" (fixed parameters, by `tune`), "decay" (by
-            `tune_decay`), "alpha-bound" (with γ, λ and ε tuned), "random" (the best of 3,375
-            random networks) and "untuned" (the agent as it comes).
+        objective: What the baselines are tuned for, and whose table comes first. See `tune`.
+        baselines: "all", or any of "tuned" (fixed parameters, by `tune`), "levers" (with the
+            levers tuned too), "decay" (by `tune_decay`), "alpha-bound" (with γ, λ and ε tuned),
+            "random" (the best of 3,375 random networks) and "untuned" (the agent as it comes).
+            By default "tuned", and "levers" if a modulator drives one.
         against: The entry that gains are measured from. By default "tuned", or else the first
             baseline, or else the first modulator.
         tuned: Fixed parameters that are already tuned: a list by task, or a dict by task's name.
@@ -103,14 +107,15 @@ def compare(
     if modulators is None:
         modulators = usual_modulator(runners[0])
     entries = _entries(modulators, len(runners))
-    baselines = _baselines(baselines, is_ours(runners[0]))
+    aim = as_objective(objective, runners)
+    baselines = _baselines(baselines, runners[0], entries)
     labels = [*entries, *baselines]
     checks.distinct("entries", labels, checks.MAX_ENTRIES)
     usual = "tuned" if "tuned" in labels else [*baselines, *entries][0]
     against = checks.one_of("entry", usual if against is None else against, labels)
     if greedy_episodes is None:
         greedy_episodes = 0 if run else GREEDY_EPISODES
-    checks.whole("greedy_episodes", greedy_episodes, 0, 0 if run else None)
+    checks.whole("greedy_episodes", greedy_episodes, int(aim.greedy == 1), 0 if run else None)
     lives = checks.whole("runs", runs) * len(labels) * len(runners)
     for runner in runners:
         check_result_size(lives, runner.columns + greedy_episodes)
@@ -124,13 +129,15 @@ def compare(
         fields = []
         for index, runner in enumerate(runners):  # every mistake shows before the long part
             given = {label: each[index] for label, each in entries.items()}
-            field = _Field(pool, runner, given, seed, budget, parameters, known.get(runner.name))
+            search = (seed, budget, parameters, aim)
+            field = _Field(pool, runner, given, *search, known.get(runner.name))
             field.check(baselines)
             fields.append(field)
         entrants = ((label, *field.entrant(label)) for field in fields for label in labels)
         comparison = run_entrants(pool, runners, entrants, against, seeds, greedy_episodes)
     comparison.settings.update(grnm_gym=__version__, runs=runs, seed=seed, budget=budget)
     comparison.settings.update(greedy_episodes=greedy_episodes, baselines=baselines)
+    comparison.settings["objective"] = objective
     comparison.settings["tasks"] = {runner.name: runner.describe() for runner in runners}
     return comparison
 
@@ -159,6 +166,7 @@ def best_random_network(
     outputs: str | Iterable[Output | str],
     seed: int,
     count: int = tune.GRID_POINTS,
+    objective: Objective = LEARNING,
 ) -> Modulator:
     """The paper's control: the best of as many random networks as its grid has points."""
     signals, outputs, random = as_signals(signals), as_outputs(outputs), Random(seed)
@@ -169,7 +177,7 @@ def best_random_network(
     networks = [Modulator(genome, signals, outputs, name="random") for genome in genomes]
     runner.prepare(networks[0])
     seeds = run_seeds(seed, 81 if count > 1000 else 9, "tune")
-    return networks[race(networks, [runner], seeds, pool).winner]
+    return networks[race(networks, [runner], seeds, pool, objective=objective).winner]
 
 
 @dataclasses.dataclass
@@ -182,6 +190,7 @@ class _Field:
     seed: int
     budget: int | None
     parameters: Any
+    objective: Objective
     tuned: Fixed | None
 
     def check(self, baselines: list[str]) -> None:
@@ -197,7 +206,9 @@ class _Field:
             return
         attributes = self.runner.wrapper_settings.get("attributes")
         moved = self._moved() if attributes is None else self._moved() & attributes.keys()
-        if "tuned" in baselines and self.tuned is None and (others := moved - set(PARAMETERS)):
+        others = moved - {*(TUNABLE if "levers" in baselines else PARAMETERS)}
+        others -= {getattr(each, "name", each) for each in self.parameters or ()}
+        if "tuned" in baselines and self.tuned is None and others:
             warnings.warn(
                 f"the tuned baseline leaves {', '.join(sorted(others))} untuned, which a modulator "
                 "moves, so the comparison favours the modulator",
@@ -218,11 +229,17 @@ class _Field:
         wanted = self.parameters
         if wanted is None and runner.neural:
             wanted = neural_ranges.tuned_for(sorted(self._moved())) or None
-        self.tuned = self.tuned or tune.best_fixed(self.pool, runner, *search, wanted)
+        self.tuned = self.tuned or tune.best_fixed(
+            self.pool, runner, *search, wanted, self.objective
+        )
         if label == "tuned":
             return runner, self.tuned
-        parameters = self.parameters or self.tuned.driven
-        return runner, tune.best_decay(self.pool, runner, self.tuned, *search, parameters)
+        ranges = [*(self.parameters or self.tuned.driven)]
+        if label == "levers":
+            named = [getattr(each, "name", each) for each in ranges]
+            ranges += [name for name in open_levers(runner) if name not in named]
+        around: Any = tune.best_with_levers if label == "levers" else tune.best_decay
+        return runner, around(self.pool, runner, self.tuned, *search, ranges, self.objective)
 
     def _networks(self) -> list[Any]:
         return [
@@ -254,7 +271,8 @@ class _Field:
         parameters = self.parameters or open_parameters(runner)
         if not (others := [each for each in parameters if getattr(each, "name", each) != "alpha"]):
             return runner, Fixed()
-        return runner, tune.best_fixed(self.pool, runner, self.seed, self.budget, others)
+        search = (self.seed, self.budget, others, self.objective)
+        return runner, tune.best_fixed(self.pool, runner, *search)
 
     def _random_network(self) -> Modulator:
         if networks := self._networks():
@@ -267,7 +285,8 @@ class _Field:
         count = tune.as_budget(self.budget, self.runner) // 4
         if self.budget is None and not self.runner.neural:
             count = tune.GRID_POINTS
-        return best_random_network(self.pool, self.runner, signals, outputs, self.seed, count)
+        search = (self.seed, count, self.objective)
+        return best_random_network(self.pool, self.runner, signals, outputs, *search)
 
 
 def _entries(modulators: Any, tasks: int) -> dict[str, list[Any]]:
@@ -290,19 +309,27 @@ def _entries(modulators: Any, tasks: int) -> dict[str, list[Any]]:
     return entries
 
 
-def _baselines(baselines: str | Iterable[str], ours: bool) -> list[str]:
+def _baselines(
+    baselines: str | Iterable[str] | None, runner: Runner, entries: dict[str, list[Any]]
+) -> list[str]:
+    levers = open_levers(runner)
+    unfit = {"alpha-bound": not is_ours(runner), "levers": not levers}
+    if baselines is None:
+        moved = {name for each in entries.values() for name in getattr(each[0], "driven", LEVERS)}
+        return ["tuned", "levers"] if moved & set(levers) and "levers" not in entries else ["tuned"]
     if baselines == "all":
-        return [name for name in BASELINES if ours or name != "alpha-bound"]
+        return [name for name in BASELINES if not unfit.get(name)]
     names = [baselines] if isinstance(baselines, str) else list(baselines)
-    if "alpha-bound" in names and not ours:
-        raise ValueError("the baseline alpha-bound needs one of our agents")
-    return [checks.one_of("baseline", name, BASELINES) for name in names]
+    for name in names:
+        if unfit.get(checks.one_of("baseline", name, BASELINES)):
+            raise ValueError(f"the baseline {name} needs one of our agents, with something to tune")
+    return names
 
 
 def _already_tuned(tuned: Any, tasks: list[str], baselines: list[str]) -> dict[str, Fixed]:
     if tuned is None:
         return {}
-    if not {"tuned", "decay"} & set(baselines):
+    if not {"tuned", "levers", "decay"} & set(baselines):
         raise ValueError('tuned= has no effect without the baseline "tuned" or "decay"')
     if not isinstance(tuned, Mapping):
         listed = tuned if isinstance(tuned, list | tuple) else [tuned]

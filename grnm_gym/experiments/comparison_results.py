@@ -30,7 +30,6 @@ if TYPE_CHECKING:
 
 FORMAT, VERSION = "comparison", 1
 SUFFIXES = (".html", ".png", ".svg", ".pdf", ".json", ".csv", ".md", ".tex", ".txt")
-PHASES = ("learning", "greedy")
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -57,13 +56,17 @@ class Comparison:
         return list(dict.fromkeys(label for each in self.results.values() for label in each))
 
     def summary(self, task: str, entry: str, phase: str = "learning") -> Summary:
-        """One entry's statistics."""
+        """One entry's statistics: of "learning", the "greedy" policy, or the "worst" tenth."""
         checks.one_of("entry", entry, self.results[checks.one_of("task", task, self.results)])
-        checks.one_of("phase", phase, self._phases)
-        field = "scores" if phase == "learning" else "greedy_scores"
+        checks.one_of("phase", phase, dict.fromkeys([*self._phases, "worst"]))
+        field = "greedy_scores" if phase == "greedy" else "scores"
         scores, theirs = (getattr(self.results[task][e], field) for e in (entry, self.against))
         found = {"mean": statistics.mean(scores), "iqm": statistics.interquartile_mean(scores)}
-        if entry != self.against:
+        if phase == "worst":
+            found = {"mean": statistics.worst_tenth_difference(scores, np.zeros(len(scores)))}
+            if entry != self.against:
+                found["gain"] = statistics.worst_tenth_difference(scores, theirs)
+        elif entry != self.against:
             found["gain"] = statistics.difference(scores, theirs)
             found["chance"] = statistics.chance_of_improvement(scores, theirs)
             best = getattr(self.tasks[task], "best", None)
@@ -122,11 +125,14 @@ class Comparison:
     def tables(self) -> dict[str, Table]:
         """All that there is to say, by title."""
         runs = self._all("learning")[0].runs
-        tables = {f"Learning: {runs:,} lives on unseen seeds, with 95% intervals": self.table()}
-        if "greedy" in self._phases:
-            own = any(callable(getattr(task, "score", None)) for task in self.tasks.values())
-            unit = " (mean return, in place of a score function)" if own else ""
-            tables[f"The greedy policy after learning{unit}"] = self.table("greedy")
+        own = any(callable(getattr(task, "score", None)) for task in self.tasks.values())
+        unit = " (mean return, in place of a score function)" if own else ""
+        titles = {
+            "learning": f"Learning: {runs:,} lives on unseen seeds, with 95% intervals",
+            "greedy": f"The greedy policy after learning{unit}",
+            "worst": "The worst tenth of the lives",
+        }
+        tables = {titles[phase]: self.table(phase) for phase in self._phases}
         rated = sum(getattr(task, "best", None) is not None for task in self.tasks.values())
         if rated > 1 and (means := self.mean_regret_ratios()):
             tables[f"Over {rated} tasks"] = ratio_table(means)
@@ -191,7 +197,9 @@ class Comparison:
     @property
     def _phases(self) -> tuple[str, ...]:
         tested = next(iter(self.results.values()))[self.against].greedy_scores is not None
-        return PHASES if tested else PHASES[:1]
+        aim = self.settings.get("objective")
+        shown = {"learning": True, "greedy": tested, "worst": aim in ("worst", "balanced")}
+        return tuple(sorted(filter(shown.get, shown), key=lambda phase: phase != aim))
 
     def _all(self, phase: str) -> list[Summary]:
         results = self.results.items()

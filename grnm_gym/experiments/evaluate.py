@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 from typing import Any
 
 import numpy as np
 
 from grnm_gym import checks
+from grnm_gym.agents.training import run_life
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.loading import ModulatorLike, resolve
@@ -75,4 +77,18 @@ def run_lives(
     runner.prepare(candidate)
     shares = np.array_split(seeds, min(len(seeds), 1 if pool.count == 1 else 8 * pool.count))
     lives = functools.partial(runner.lives, candidate, greedy_episodes=greedy_episodes)
-    return Result.joined(pool.map(lives, shares, compiled=runner.compiled))
+    result = Result.joined(pool.map(lives, shares, compiled=runner.compiled))
+    replay = runner.task and functools.partial(_trained_agent, runner, candidate)
+    return dataclasses.replace(result, _replay=replay)
+
+
+def _trained_agent(runner: Runner, candidate: BaseModulator, seed: int) -> Any:
+    if runner.neural:
+        with runner.neural_life(candidate, seed) as life:
+            life.run(seed)
+        return life.agent
+    task: Any = runner.task
+    agent, env = runner.start_life(candidate, seed)
+    with env:
+        run_life(agent, env, task.steps, task.episodes, seed, task.max_steps)
+    return agent

@@ -3,17 +3,18 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
 from grnm_gym import __version__, checks
-from grnm_gym.experiments import neural_ranges
+from grnm_gym.experiments import neural_ranges, sizing, specialising
 from grnm_gym.experiments.fitness import SELECTION_FACTORS, Fitness
+from grnm_gym.experiments.objectives import as_objective
 from grnm_gym.experiments.progress import Listener
 from grnm_gym.experiments.recorded_call import spell_call
-from grnm_gym.experiments.resuming import recorded_version, upgraded
+from grnm_gym.experiments.resuming import recorded_settings, recorded_version, upgraded
 from grnm_gym.experiments.search import Outcome
 from grnm_gym.experiments.search_space import OPTIMIZERS, genome_space, moves_weights, weight_space
 from grnm_gym.files import PathLike
@@ -34,6 +35,9 @@ from grnm_gym.optimizers.weights import blank_network
 def evolve(
     tasks: TaskLike | Sequence[TaskLike] | None = None,
     *,
+    objective: str | None = None,
+    budget: int | None = None,
+    seconds: float | None = None,
     generations: int | None = None,
     population: int | None = None,
     runs: int | None = None,
@@ -46,7 +50,7 @@ def evolve(
     out: PathLike | None = None,
     resume: bool = False,
     progress: bool | Listener = False,
-    command: str | Callable[[Any], str] | None = None,
+    command: str | Callable[[dict[str, Any]], str] | None = None,
     episodes: int | None = None,
     steps: int | None = None,
     agent: AgentBuilder | None = None,
@@ -61,28 +65,34 @@ def evolve(
 
     Args:
         tasks: One task or a list. Each counts alike, whatever the scale of its scores.
-        generations: How many in all. A resume may raise it. 50 by default, and 30 for PPO, A2C
-            and DQN, whose lives cost more.
-        population: Candidates in a generation. 100 by default, or 16 for those.
-        runs: Lives per task that a contender gets in each generation. 25 by default, or 1.
+        objective: "learning", "greedy", "worst" or "balanced", as for `tune`. The default is
+            "balanced" for our linear learners with the default optimizer, and else "learning".
+        budget: The most lives to run on each task, the choice of the winner included. For our
+            linear learners the default is 2,000 to 10,000, and fewer where lives are longer.
+        seconds: Instead, about how long to run. The result then depends on the machine's speed,
+            and its recorded command gives the generations that were done.
+        generations: Instead, how many in all. A resume may raise any of these three. For GRNEAT
+            the default is 50, and for PPO, A2C and DQN it is 30.
+        population: Candidates in a generation: 32 by default; 100 for GRNEAT; and 16 for PPO, A2C
+            and DQN. A small budget lowers the default.
+        runs: Lives per task that a contender gets in each generation: 1, or 25 for GRNEAT.
         seed: One seed gives one result, whatever the workers.
-        signals: What the network reads. By default `start`'s, or else "scale-free", or
-            "stream" for an `agent` of your own, with the TD error's two if `td_error` is given.
-            For PPO, A2C and DQN: "constant", "sensitivity", "warm_up" and "budget_used".
-        outputs: What it drives. By default `start`'s, or else α, γ, λ and ε; for an `agent`
-            of your own, those of them that it has, or that `attributes` names. For PPO, A2C and
-            DQN: the learning rate, γ, and λ or the exploration rate.
+        signals: What the network reads. By default `start`'s, or else a set that suits the learner
+            and the optimizer.
+        outputs: What it drives. By default `start`'s, or else those of the learner's parameters
+            that `settings` leave open, or that `attributes` names.
         start: A `Modulator` or a `LinearMap` to begin from. It is what you get back, unless the
             search finds something clearly better.
-        optimizer: "default", "paper" (GRNEAT as published), "gains" (a gradient search of the
-            weights), "cma-es" (tunes `start`), or a dict of GRNEAT's settings. For PPO, A2C and
-            DQN the default is "gains", from a network that keeps the learner's own values.
+        optimizer: "default", "grneat", "paper" (GRNEAT as published), "gains" (a gradient search
+            of the weights), "cma-es" (tunes `start`), or a dict of GRNEAT's settings. For our own
+            learners the default is a gradient search, and for others it is GRNEAT. For the linear
+            ones, its answer must then outrun tuned fixed parameters and "generic".
         racing: False gives every genome all `runs`, hopeless or not.
         out: A folder in which `best.json`, a checkpoint and a log are kept current.
         resume: Continue the run in `out`.
         progress: True to show progress on stderr, or a function of each generation's record.
         command: What the modulator records as the way to make it again. By default, this call.
-            A function is given `start`, with its version if it is a shipped name, and returns it.
+            A function is given the call's arguments, with defaults filled in, and returns it.
         episodes: Episodes in a life, instead of each task's.
         steps: Steps in a life, instead of episodes. See `Task`.
         agent: One of our agents' classes, or a function `(env, seed) -> agent`.
@@ -99,73 +109,109 @@ def evolve(
     runners = [Runner(task, agent, run, episodes, steps, **settings) for task in listed]
     if not isinstance(optimizer, Mapping):
         checks.one_of("optimizer", optimizer, OPTIMIZERS)
-    generations, population, runs = size_of_search(runners[0], generations, population, runs)
-    runs, racing = checks.whole("runs", runs), checks.flag("racing", racing)
-    checks.whole("generations", generations)
+    sizing.check_length(generations, budget, seconds)
+    checks.flag("racing", racing)
+    saved, linear = recorded_settings(out, resume), is_ours(runners[0])
+    usual = "balanced" if linear and optimizer == "default" else "learning"
+    aim = as_objective(saved.get("objective", usual) if objective is None else objective, runners)
+    if optimizer == "default" and saved.get("optimizer") == "grneat":
+        optimizer = "grneat"
     if isinstance(start, str) and resume and out is not None:
         start = recorded_version(start, out)
     given = None if start is None else resolve(start)
-    origin, signals, outputs = _shape(given, signals, outputs, optimizer, runners[0])
+    signals, outputs = (list(x) if isinstance(x, Iterator) else x for x in (signals, outputs))
+    guess = None
+    if linear and optimizer == "default" and given is None:
+        guess = specialising.first_network(runners, signals, outputs)
+    origin, heard, driven = _shape(given, guess, signals, outputs, optimizer, runners[0])
     blank = [(0, 0, 0)]
-    sample = Modulator(Genome(blank * len(signals), blank * (len(outputs) + 1)), signals, outputs)
+    sample = origin or Modulator(
+        Genome(blank * len(heard), blank * (len(driven) + 1)), heard, driven
+    )
     for runner in runners:
-        check_result_size(max(SELECTION_FACTORS) * runs, runner.columns)
-        runner.prepare(origin or sample, alone=True)
+        runner.prepare(sample, alone=True)
         if runner.neural and given is None:
-            _refuse_idle(runner, origin or sample)
+            _refuse_idle(runner, sample)
+    by_weights = origin is not None and moves_weights(optimizer, origin)
+    steady = linear and by_weights and (optimizer == "gains" or not sample.logistic)
+    size = sizing.NEURAL if runners[0].neural else sizing.GENOMES
+    size = sizing.gradient_size(aim) if steady else size
 
     # A file may be overwritten and a bare name may move on, but a versioned name never changes.
-    start = given.name if given and is_shipped(given) else start
-    call: dict[str, Any] = {"tasks": tasks, "generations": generations, "population": population}
-    call |= {"runs": runs, "seed": seed}
-    call |= {"start": start} if given else {"signals": list(signals), "outputs": list(outputs)}
-    call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "steps": steps}
-    call |= {"agent": agent}
-    call = {key: each for key, each in (call | {"run": run} | settings).items() if each is not None}
-    command = command(start) if callable(command) else command or spell_call("grnm.evolve", **call)
-    made = {"command": command, "grnm_gym": __version__, "tasks": [r.describe() for r in runners]}
+    shape: dict[str, Any] = {"start": given.name if given and is_shipped(given) else start}
+    if given is None:
+        shape = {"signals": list(heard), "outputs": list(driven)}
+        shape = shape if guess is None else {"signals": signals, "outputs": outputs}
 
     def problem() -> dict[str, Any]:
         return {
             "tasks": [runner.content() for runner in runners],
             "start": given and given.to_dict(provenance=False),
-            "signals": list(signals),
-            "outputs": msgspec.to_builtins(outputs),
-            "runs": runs,
+            "signals": list(heard),
+            "outputs": msgspec.to_builtins(driven),
+            "runs": size.runs,
             "racing": racing,
-        }
+        } | ({} if aim.name == "learning" else {"objective": aim.name})
+
+    def find_rivals(tuning_lives: int) -> dict[str, BaseModulator]:
+        rivals.update(specialising.rivals(sample, runners, pool, seed, aim, tuning_lives))
+        return rivals
 
     def publish(best: BaseModulator) -> BaseModulator:
-        kept = {"kept_start": True} if best is given else {}
-        return best.with_provenance(made | {"generation": space.optimizer.generation} | kept)
+        done = space.optimizer.generation
+        call = {"tasks": tasks, "objective": aim.name, **size._asdict(), "seed": seed, **shape}
+        call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "steps": steps}
+        call |= {"agent": agent, "run": run, **settings} | (
+            {"generations": done} if seconds else {}
+        )
+        call = {key: each for key, each in call.items() if each is not None}
+        made: dict[str, Any] = {"command": command(call) if callable(command) else command}
+        made["command"] = made["command"] or spell_call("grnm.evolve", **call)
+        made |= {"grnm_gym": __version__, "tasks": described, "generation": done}
+        made |= {"kept_start": True} if best is given else {}
+        for name in (name for name, each in rivals.items() if each is best):
+            made["rival"] = name
+        return best.with_provenance(made)
 
+    rivals: dict[str, BaseModulator] = {}
+    described = [runner.describe() for runner in runners]
     with Workers(workers, scheduler) as pool:
-        if origin is not None and moves_weights(optimizer, origin):
-            space = weight_space(optimizer, origin, population, checks.seed(seed), runners, pool)
+        lives = sizing.lives_in(seconds, sample, runners, pool, seed) if seconds else budget
+        chosen = {"generations": generations, "population": population, "runs": runs}
+        chosen |= {k: saved.get(k) for k in ("population", "runs") if chosen[k] is None}
+        size = sizing.fitted(size, lives, chosen)
+        for runner in runners:
+            most = max(SELECTION_FACTORS) * checks.whole("runs", size.runs)
+            check_result_size(most, runner.columns)
+        if by_weights:
+            setup = (size.population, checks.seed(seed), runners, pool)
+            space = weight_space(optimizer, sample, *setup, afar=guess is not None)
         else:
-            space = genome_space(optimizer, signals, outputs, population, seed, origin)
-        fitness = Fitness(space.optimizer, space.express, runners, pool, runs, seed, racing, given)
+            space = genome_space(optimizer, heard, driven, size.population, seed, origin)
+        fitness = Fitness(
+            *(space.optimizer, space.express, runners, pool, size.runs, seed, racing, given),
+            objective=aim,
+            steady=steady and (size.runs == 1 or aim.tail == 1 or not racing),
+            rivals=find_rivals if guess else None,
+        )
+        if size.generations is None:
+            lives = lives or sizing.usual_budget(sample, runners, seed)
+            within = sizing.generations_within(lives, fitness.most_lives)
+            if budget and not within:
+                raise ValueError(f"budget must be at least {fitness.most_lives(1)}, not {budget}")
+            size = size._replace(generations=max(within, saved.get("generations", 1)))
+        planned = size.generations or 1
+        searching = planned * fitness.lives_a_generation / fitness.most_lives(planned)
         return fitness.evolve(
             publish,
-            generations=generations,
+            generations=sizing.MOST_GENERATIONS if seconds else planned,
+            seconds=seconds and seconds * searching,
             settings=problem,
             upgrade=functools.partial(upgraded, runners=runners, start=given, space=space),
             out=out,
             resume=resume,
             progress=progress,
         )
-
-
-def size_of_search(
-    runner: Runner, generations: int | None, population: int | None, runs: int | None
-) -> tuple[int, int, int]:
-    """These three, with the default for the runner's learner in place of None."""
-    usual = (30, 16, 1) if runner.neural else (50, 100, 25)
-    return (
-        usual[0] if generations is None else generations,
-        usual[1] if population is None else population,
-        usual[2] if runs is None else runs,
-    )
 
 
 def _refuse_idle(runner: Runner, sample: BaseModulator) -> None:
@@ -179,12 +225,15 @@ def _refuse_idle(runner: Runner, sample: BaseModulator) -> None:
 
 def _shape(
     start: BaseModulator | None,
+    guess: Modulator | None,
     signals: str | Iterable[str] | None,
     outputs: str | Iterable[Output | str] | None,
     optimizer: str | Mapping[str, Any],
     runner: Runner,
 ) -> tuple[BaseModulator | None, tuple[str, ...], tuple[Output, ...]]:
     """Return the first modulator, if any, and the signals and outputs of every candidate."""
+    if guess is not None:
+        return guess, guess.inputs, guess.outputs
     if start is not None:
         if not start.signals:
             raise TypeError(f"start must be a Modulator or a LinearMap, not {start!r}")

@@ -16,24 +16,25 @@ _SECONDS_BETWEEN_LINES = 2
 
 
 @contextlib.contextmanager
-def show_progress(done: int, generations: int) -> Iterator[Listener]:
-    """Yield a function that takes each generation's log record."""
+def show_progress(done: int, generations: int, seconds: float = math.inf) -> Iterator[Listener]:
+    """Yield a function that takes each generation's log record. `seconds` may end the run first."""
     from rich.console import Console
     from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
     console = Console(stderr=True)
     columns = SpinnerColumn(), BarColumn(12), TextColumn("{task.description}", markup=False)
     bar = Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4)
-    task = bar.add_task(f"generation {done}/{generations}", total=generations, completed=done)
+    task = bar.add_task(f"generation {done}", total=generations, completed=done)
     started, last_line = time.monotonic(), -math.inf
 
     def update(record: dict[str, Any]) -> None:
         nonlocal last_line
         now, generation = time.monotonic(), record["generation"]
-        left = (now - started) / (generation - done) * (generations - generation)
-        text = _describe(record, generations, left)
+        pace = max(now - started, 1e-9) / (generation - done)
+        expected = max(generation, math.ceil(min(generations, done + seconds / pace)))
+        text = _describe(record, expected, pace * (expected - generation))
         if console.is_terminal:
-            bar.update(task, completed=generation, description=text)
+            bar.update(task, completed=generation, total=expected, description=text)
         elif generation == generations or now - last_line >= _SECONDS_BETWEEN_LINES:
             print(text, file=sys.stderr, flush=True)
             last_line = now

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from grnm_gym import checks
+from grnm_gym.experiments.objectives import LEARNING, Objective, Scores
 from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import best_first, ranks
 
@@ -37,7 +38,7 @@ class Race:
     Attributes:
         fitness: (candidates,) standings from 0 to 1. Whoever lasted longer stands higher, unless
             it diverged.
-        means: (candidates, tasks) mean scores, over the lives that each candidate got.
+        means: (candidates, tasks) the objective, over the lives that each candidate got.
         runs: (candidates,) how many lives each got on each task.
     """
 
@@ -59,6 +60,7 @@ def race(
     *,
     first: int = 1,
     favourites: Collection[int] = (),
+    objective: Objective = LEARNING,
 ) -> Race:
     """Rank candidates by successive halving (in thirds), all on the same seeds.
 
@@ -73,28 +75,35 @@ def race(
         first: Lives in the first round. With as many as there are seeds, nobody is dropped.
         favourites: Indices of candidates that are never dropped, since one unlucky life should
             not undo what earlier races showed.
+        objective: What they are ranked by.
     """
     count, total = len(candidates), checks.whole("runs", len(seeds))
-    sums, runs = np.zeros((count, len(runners))), np.zeros(count, np.int64)
+    means, runs = np.zeros((count, len(runners))), np.zeros(count, np.int64)
     standing = np.zeros(count)
-    contenders, done, lives = np.arange(count), 0, checks.whole("first", first)
-    all_alike = True
-    while done < total:
-        # A round that would add few lives is merged into the last.
-        lives = total if 1.5 * lives > total else lives
+    contenders = np.arange(count)
+    scores, all_alike = np.zeros((count, len(runners), 0)), True
+    for done, lives in _rounds(checks.whole("first", first), total):
         field = [candidates[index] for index in contenders.tolist()]
-        scores = score_all(field, runners, seeds[done:lives], pool)
+        scores = np.dstack([scores, score_all(field, runners, seeds[done:lives], pool, objective)])
         all_alike &= bool((scores == scores[0]).all())
-        sums[contenders] += scores.sum(axis=2)
+        means[contenders] = objective.credits(scores).mean(axis=2)
         runs[contenders] = lives
-        merit = sum(ranks(task) for task in sums[contenders].T)
+        merit = sum(ranks(task) for task in means[contenders].T)
         standing[contenders] = standing.max() + merit
-        places = max(math.ceil(len(contenders) / GROWTH), FEWEST_CONTENDERS)
-        contenders = contenders[best_first(_diverged_last(standing, sums)[contenders])[:places]]
-        contenders = np.union1d(contenders, np.fromiter(favourites, np.int64))
-        done, lives = lives, lives * GROWTH
-    fitness = ranks(np.zeros(count) if all_alike else _diverged_last(standing, sums)) / count
-    return Race(fitness, sums / runs[:, None], runs)
+        places = _places(len(contenders))
+        leaders = contenders[best_first(_diverged_last(standing, means)[contenders])[:places]]
+        staying = np.isin(contenders, [*leaders, *favourites])
+        contenders, scores = contenders[staying], scores[staying]
+    fitness = ranks(np.zeros(count) if all_alike else _diverged_last(standing, means)) / count
+    return Race(fitness, means, runs)
+
+
+def most_lives(count: int, total: int, first: int = 1) -> int:
+    """What a race with one favourite may cost on each task."""
+    cost = 0
+    for done, lives in _rounds(first, total):
+        cost, count = cost + count * (lives - done), min(count, _places(count) + 1)
+    return cost
 
 
 def score_all(
@@ -102,24 +111,51 @@ def score_all(
     runners: Sequence[Scorer],
     seeds: Sequence[int] | NDArray[np.int64],
     pool: Workers,
+    objective: Objective = LEARNING,
 ) -> NDArray[np.float64]:
     """Return the (candidates, tasks, seeds) scores of every life. NaN becomes -inf."""
+    return objective.scores(score_parts(candidates, runners, seeds, pool, objective))
+
+
+def score_parts(
+    candidates: Sequence[Any],
+    runners: Sequence[Scorer],
+    seeds: Sequence[int] | NDArray[np.int64],
+    pool: Workers,
+    objective: Objective,
+) -> Scores:
+    """As `score_all`, with a last axis for the objective's two parts."""
     shape = len(candidates), len(runners), len(seeds)
     checks.whole("candidates x tasks x runs", math.prod(shape), high=checks.MAX_RESULT_EPISODES)
-    scores = np.empty(shape)
+    scores = np.empty((*shape, 2))
     # With few candidates, their lives are split up to keep every worker busy.
     pieces = min(len(seeds), math.ceil(4 * (pool.count - 1) / len(candidates)) or 1)
     parts = np.array_split(np.asarray(seeds), pieces)
     jobs = [(candidate, part) for candidate in candidates for part in parts]
     for task, runner in enumerate(runners):
-        answers = pool.map(functools.partial(_score, runner), jobs, compiled=runner.compiled)
-        scores[:, task] = np.concatenate(answers).reshape(len(candidates), -1)
+        score = functools.partial(_score, objective, runner)
+        answers = pool.map(score, jobs, compiled=runner.compiled)
+        scores[:, task] = np.concatenate(answers).reshape(len(candidates), -1, 2)
     return np.where(np.isnan(scores), -np.inf, scores)
 
 
-def _diverged_last(standing: NDArray[np.float64], sums: NDArray[np.float64]) -> NDArray[np.float64]:
-    return standing - np.isneginf(sums).sum(axis=1) * (standing.max() + 1)
+def _rounds(lives: int, total: int) -> Iterator[tuple[int, int]]:
+    """The lives that a contender has had before each round, and after it."""
+    done = 0
+    while done < total:
+        # A round that would add few lives is merged into the last.
+        lives = total if 1.5 * lives > total else lives
+        yield done, lives
+        done, lives = lives, lives * GROWTH
 
 
-def _score(runner: Scorer, job: tuple[Any, NDArray[np.int64]]) -> NDArray[np.float64]:
-    return runner.scores(*job)
+def _places(contenders: int) -> int:
+    return max(math.ceil(contenders / GROWTH), FEWEST_CONTENDERS)
+
+
+def _diverged_last(standing: Scores, means: Scores) -> Scores:
+    return standing - np.isneginf(means).sum(axis=1) * (standing.max() + 1)
+
+
+def _score(objective: Objective, runner: Scorer, job: tuple[Any, NDArray[np.int64]]) -> Scores:
+    return objective.parts(runner, *job)

@@ -21,6 +21,17 @@ from grnm_gym.lives.runner import Runner
 from grnm_gym.optimizers.weights import steps_of
 
 
+def recorded_settings(out: PathLike | None, resume: bool) -> dict[str, Any]:
+    """What the run that is being resumed has in place of defaults, which may have changed since."""
+    checkpoint = read_checkpoint(out) if resume and out is not None else None
+    if checkpoint is None:
+        return {}
+    saved = {"objective": "learning"} | checkpoint.settings
+    kept = {name: saved.get(name) for name in ("optimizer", "objective", "population", "runs")}
+    done = checkpoint.record.get("generation")
+    return kept | {"generations": done if isinstance(done, int) else 1}
+
+
 def recorded_version(name: str, out: PathLike) -> str:
     """The version of a shipped name that the run in `out` began from; or else the name itself."""
     checkpoint = read_checkpoint(out) if versions_of(name) else None

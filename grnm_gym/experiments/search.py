@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import time
 import warnings
 from collections.abc import Callable, Mapping
@@ -30,7 +31,7 @@ from grnm_gym.experiments.run_folder import (
 from grnm_gym.files import FileHeldError, PathLike, as_json, write_document
 from grnm_gym.optimizers.base import Candidate, Optimizer, as_fitness
 
-_CHAMPIONS_KEPT = 16
+CHAMPIONS_KEPT = 16
 
 Upgrade = Callable[[Checkpoint, dict[str, Any]], Checkpoint]
 
@@ -81,6 +82,7 @@ def search(
     judge: Callable[[list[Candidate], int], ArrayLike | Verdict],
     *,
     generations: int,
+    seconds: float | None = None,
     select: Callable[[list[Candidate]], ArrayLike] | None = None,
     confirm: Callable[[Candidate], Any] | None = None,
     settings: Mapping[str, Any] | Callable[[], Mapping[str, Any]] | None = None,
@@ -97,6 +99,7 @@ def search(
         judge: `(candidates, generation) -> fitness`, with generations counted from 0. For a
             resumed run to equal an unbroken one, it must depend on nothing else.
         generations: How many to run in all. A resume may raise it.
+        seconds: Stop sooner, once the generations have taken so long in all.
         select: `(finalists) -> fitness`, on seeds that the judge never used; the highest wins.
             The finalists are the optimizer's, and the last generations' champions. Without it,
             the optimizer's first finalist wins.
@@ -116,6 +119,7 @@ def search(
             as it can on Windows. The message names a file beside it that has the new content.
     """
     checks.whole("generations", generations)
+    limit = math.inf if seconds is None else checks.positive("seconds", seconds)
     if checks.flag("resume", resume) and out is None:
         raise ValueError("resume needs the folder of the run, as `out`")
     if optimizer.generation:
@@ -124,11 +128,13 @@ def search(
         folder = None if out is None else stack.enter_context(RunFolder.open(out, resume))
         run = _Run(optimizer, settings, folder, publish)
         run.restore(generations, upgrade)
+        left = limit - sum(record.get("seconds", 0) for record in run.log)
         if progress is True:
-            progress = stack.enter_context(show_progress(optimizer.generation, generations))
+            progress = stack.enter_context(show_progress(optimizer.generation, generations, left))
         try:
-            while optimizer.generation < generations:
+            while optimizer.generation < generations and left > 0:
                 run.advance(judge)
+                left -= run.log[-1]["seconds"]
                 if callable(progress):
                     progress(run.log[-1])
             return run.finish(select, confirm)
@@ -203,7 +209,7 @@ class _Run(Generic[Candidate]):
         # Through JSON, so that a record is the same whether it was kept or read back.
         record = as_json(record)
         champion = candidates[int(fitness.argmax())]
-        self.champions = self._distinct([champion, *self.champions])[:_CHAMPIONS_KEPT]
+        self.champions = self._distinct([champion, *self.champions])[:CHAMPIONS_KEPT]
         self.log.append(record)
         if self.folder is not None:
             if not self.advanced:

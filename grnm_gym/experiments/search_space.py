@@ -24,7 +24,7 @@ from grnm_gym.optimizers.grneat.optimizer import GRNEAT, PRESETS
 from grnm_gym.optimizers.weights import weight_search
 from grnm_gym.optimizers.whitening import moments_of, product_of
 
-OPTIMIZERS = (*PRESETS, "gains", "cma-es")
+OPTIMIZERS = ("default", *PRESETS, "gains", "cma-es")
 # Behind a gate that is open for less of a life than this, weights would only wander.
 _LEAST_OPENING = 0.02
 
@@ -57,6 +57,7 @@ def genome_space(
         raise ValueError(f'GRNEAT needs a start with a genome; for {start.label} use "gains"')
     optimizer: Optimizer
     if choice != "cma-es":
+        choice = "grneat" if choice == "default" else choice
         settings = choice if isinstance(choice, Mapping) else PRESETS[choice]
         optimizer = GRNEAT(len(signals), len(outputs) + 1, population, seed, genome, **settings)
     elif genome is None:
@@ -83,8 +84,12 @@ def weight_space(
     seed: int,
     runners: Sequence[Runner],
     pool: Workers,
+    afar: bool = False,
 ) -> Space:
-    """A search of the start's weights: along a gradient, or for a linear map by CMA-ES."""
+    """A search of the start's weights: along a gradient, or for a linear map by CMA-ES.
+
+    `afar` says that the start is only a first guess.
+    """
     checks.whole("population", population, 3, checks.MAX_POPULATION)
 
     def express(vector: np.ndarray) -> BaseModulator:
@@ -108,7 +113,7 @@ def weight_space(
         opening = {gate: max(product_of(gate, life).mean() for life in lives) for gate in gates}
         closed = [gate for gate in gates if opening[gate] < _LEAST_OPENING]
     moments = moments_of(start.inputs, lives) if steep else None
-    return Space(weight_search(start, population, seed, moments, closed), express, moments)
+    return Space(weight_search(start, population, seed, moments, closed, afar), express, moments)
 
 
 def _without_effect(

@@ -16,6 +16,7 @@ from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.task import TaskLike
 from grnm_gym.lives.trace import trace_life
 from grnm_gym.pretrained import shipped
+from grnm_gym.reports.equations import acting_inputs, signals_in
 from grnm_gym.reports.plots.evolution import evolution
 from grnm_gym.reports.plots.life import life
 from grnm_gym.reports.plots.network import network
@@ -52,7 +53,10 @@ def show(
         runner.prepare(candidate)
         life_seed = int(run_seeds(0 if seed is None else seed, 1, "show")[0])
         title = f"{candidate.label} on {runner.name}"
-        return life(trace_life(runner, candidate, life_seed), title)
+        trace = trace_life(runner, candidate, life_seed)
+        acting = signals_in(acting_inputs(candidate, trace.signals))
+        shown = {name: values for name, values in trace.signals.items() if name in acting}
+        return life(trace._replace(signals=shown), title)
     given = {"seed": seed, "episodes": episodes, "steps": steps, "agent": agent}
     for name, value in (given | settings).items():
         if value is not None:

@@ -15,6 +15,7 @@ import numpy as np
 from grnm_gym import checks
 from grnm_gym.compiled.readings import LEVERS, PARAMETERS
 from grnm_gym.experiments.neural_ranges import tuning_ranges
+from grnm_gym.experiments.objectives import LEARNING, Objective, as_objective
 from grnm_gym.experiments.racing import race, score_all
 from grnm_gym.grn.baselines import COUNTS, Decay, Fixed
 from grnm_gym.grn.outputs import Output
@@ -57,6 +58,7 @@ _SHORTEST_HALF_LIFE = 0.25
 def tune(
     task: TaskLike | None = None,
     *,
+    objective: str = "learning",
     method: str = "race",
     budget: int | None = None,
     parameters: Parameters | None = None,
@@ -69,10 +71,12 @@ def tune(
     scheduler: Any = None,
     **settings: Any,
 ) -> Fixed:
-    """Find the fixed parameters with the best mean score, on seeds that `evaluate` never uses.
+    """Find the best fixed parameters, on seeds that `evaluate` never uses.
 
     Args:
         task: A Gymnasium id, a function that returns an env, or a `Task`.
+        objective: "learning" for the mean score of a life, "greedy" for that of its final policy,
+            "worst" for the mean of the worst tenth of lives, or "balanced" for a blend.
         method: "race" searches α, γ, λ and ε, and spends its lives on the promising settings.
             "grid" is the 2015 paper's: 15 even steps of α, γ and λ, and 10 lives at each point.
         budget: The most lives that the race may run; 3,000 by default, and 300 for PPO, A2C
@@ -94,15 +98,22 @@ def tune(
     if method == "grid" and budget is not None:
         raise ValueError("budget has no effect on the grid, which gives every point 10 lives")
     runner = Runner(task, agent, run, episodes, steps, **settings)
+    aim = as_objective(objective, [runner])
     with Workers(workers, scheduler) as pool:
         if method == "grid":
-            return best_on_grid(pool, runner, seed, parameters)
-        return best_fixed(pool, runner, seed, budget, parameters)
+            return best_on_grid(pool, runner, seed, parameters, aim)
+        ranges, lives = ranges_of(runner, parameters), as_budget(budget, runner)
+        plain = [each for each in ranges if each.name not in LEVERS]
+        if not 0 < len(plain) < len(ranges) or lives < 2 * SMALLEST_BUDGET:
+            return best_fixed(pool, runner, seed, lives, ranges, aim)
+        start = best_fixed(pool, runner, seed, lives // 2, plain, aim)
+        return best_with_levers(pool, runner, start, seed, lives // 2, ranges, aim)
 
 
 def tune_decay(
     task: TaskLike | None = None,
     *,
+    objective: str = "learning",
     budget: int | None = None,
     parameters: Parameters | None = None,
     start: Fixed | None = None,
@@ -122,10 +133,9 @@ def tune_decay(
     modulator can drive, such as `n_steps`, keep their tuned values.
     """
     runner = Runner(task, agent, run, episodes, steps, **settings)
-    ranges = ranges_of(runner, parameters)
+    search = (seed, budget, ranges_of(runner, parameters), as_objective(objective, [runner]))
     with Workers(workers, scheduler) as pool:
-        start = start or best_fixed(pool, runner, seed, budget, ranges)
-        return best_decay(pool, runner, start, seed, budget, ranges)
+        return best_decay(pool, runner, start or best_fixed(pool, runner, *search), *search)
 
 
 def best_fixed(
@@ -134,18 +144,39 @@ def best_fixed(
     seed: int,
     budget: int | None = None,
     parameters: Parameters | None = None,
+    objective: Objective = LEARNING,
+    others: Sequence[Runner] = (),
 ) -> Fixed:
-    """`tune`'s race, for a runner and a pool that are already there."""
+    """`tune`'s race, for a runner and a pool that are already there. `others` count as much."""
     ranges = ranges_of(runner, parameters)
+    spread = functools.partial(_latin_hypercube, len(ranges))
+    express, own = functools.partial(_fixed_at, ranges), _own_values(runner, ranges)
+    return _search(pool, [runner, *others], express, spread, seed, budget, objective, own)
+
+
+def best_with_levers(
+    pool: Workers,
+    runner: Runner,
+    start: Fixed,
+    seed: int,
+    budget: int | None,
+    parameters: Parameters,
+    objective: Objective = LEARNING,
+) -> Fixed:
+    """A race around `start`, which was tuned without the levers, and which runs in the final.
+
+    Most settings of all the levers at once are poor, so a search from nothing ends below `start`.
+    """
+    ranges = ranges_of(runner, parameters)
+    centre = np.array([_position_of(each, getattr(start, each.name) or 0) for each in ranges])
 
     def spread(count: int, random: np.random.Generator) -> np.ndarray:
-        # A Latin hypercube: each parameter's whole range is covered evenly.
-        strata = random.permuted(np.tile(np.arange(count), (len(ranges), 1)), axis=1).T
-        evenly = (strata + random.random(strata.shape)) / count
-        return evenly * (1 + 2 * _OVERSHOOT) - _OVERSHOOT
+        moved = random.random((count, len(ranges))) < random.uniform(0.2, 1, (count, 1))
+        return np.where(moved, _latin_hypercube(len(ranges), count, random), centre)
 
     express = functools.partial(_fixed_at, ranges)
-    return _search(pool, runner, express, spread, seed, budget, _own_values(runner, ranges))
+    plain = dataclasses.replace(express(centre), **start.settings)
+    return _search(pool, [runner], express, spread, seed, budget, objective, [plain])
 
 
 def best_decay(
@@ -155,6 +186,7 @@ def best_decay(
     seed: int,
     budget: int | None = None,
     parameters: Parameters | None = None,
+    objective: Objective = LEARNING,
 ) -> Decay:
     """`tune_decay`'s race. `start` runs in the final, so the winner is seldom worse than it."""
     ranges = ranges_of(runner, parameters)
@@ -177,11 +209,16 @@ def best_decay(
         ends = centre + moved * random.normal(0, 0.3, moved.shape)
         return np.column_stack([ends, random.random(count)])
 
-    return _search(pool, runner, express, spread, seed, budget, [Decay(start, start, longest)])
+    still = Decay(start, start, longest)
+    return _search(pool, [runner], express, spread, seed, budget, objective, [still])
 
 
 def best_on_grid(
-    pool: Workers, runner: Runner, seed: int, parameters: Parameters | None = None
+    pool: Workers,
+    runner: Runner,
+    seed: int,
+    parameters: Parameters | None = None,
+    objective: Objective = LEARNING,
 ) -> Fixed:
     """The best point of the paper's grid. ε is on it only if `parameters` name it."""
     if runner.neural:
@@ -195,7 +232,8 @@ def best_on_grid(
     names = [each.name for each in ranges]
     points = [Fixed(**dict(zip(names, at, strict=True))) for at in itertools.product(*axes)]
     runner.prepare(points[-1])
-    means = score_all(points, [runner], run_seeds(seed, GRID_RUNS, "tune"), pool).mean(axis=(1, 2))
+    scores = score_all(points, [runner], run_seeds(seed, GRID_RUNS, "tune"), pool, objective)
+    means = objective.credits(scores).mean(axis=(1, 2))
     _warn_if_blind(runner, means)
     return points[int(means.argmax())]
 
@@ -258,17 +296,25 @@ def _episodes_in_a_life(runner: Runner, start: Fixed, seed: int) -> int:
     return 1000 if life.diverged else math.ceil(life.steps * np.mean(1 / life.lengths))
 
 
+def _latin_hypercube(size: int, count: int, random: np.random.Generator) -> np.ndarray:
+    """Points that cover each parameter's whole range evenly."""
+    strata = random.permuted(np.tile(np.arange(count), (size, 1)), axis=1).T
+    evenly = (strata + random.random(strata.shape)) / count
+    return evenly * (1 + 2 * _OVERSHOOT) - _OVERSHOOT
+
+
 def _search(
     pool: Workers,
-    runner: Runner,
+    runners: Sequence[Runner],
     express: Callable[[np.ndarray], Baseline],
     spread: Callable[[int, np.random.Generator], np.ndarray],
     seed: int,
     budget: int | None,
+    objective: Objective,
     favourites: Sequence[Baseline] = (),
 ) -> Baseline:
     """Race points of the unit cube, draw the next round near the best, and end with a final."""
-    lives = as_budget(budget, runner)
+    lives = as_budget(budget, runner := runners[0])
     random = np.random.default_rng(checks.seed(seed))
     runs = 9 if lives >= 500 else 3 if lives >= 100 else 1
     lives_a_point = {1: 1, 3: 2, 9: 2.5}[runs]  # what a race costs, at most
@@ -278,7 +324,8 @@ def _search(
     runner.prepare(express(points[0]))
     for index, count in enumerate(counts):
         candidates = [express(point) for point in points]
-        heat = race(candidates, [runner], run_seeds(seed, runs, "tune", index * runs), pool)
+        seeds = run_seeds(seed, runs, "tune", index * runs)
+        heat = race(candidates, runners, seeds, pool, objective=objective)
         ranked = points[best_first(heat.fitness)]
         elite = ranked[: max(2, count // 9)].clip(-_OVERSHOOT, 1 + _OVERSHOOT)
         # The elite's centre averages out much of the luck that chose its members.
@@ -294,7 +341,7 @@ def _search(
     first = max(1, int(_FINAL_SHARE * lives / lives_a_seed / 3))
     total = 3 * first if lives >= 100 else 1
     seeds = run_seeds(seed, total, "tune", len(_ROUND_SHARES) * runs)
-    return finalists[race(finalists, [runner], seeds, pool, first=first).winner]
+    return finalists[race(finalists, runners, seeds, pool, first=first, objective=objective).winner]
 
 
 def _around(elite: np.ndarray, count: int, random: np.random.Generator) -> np.ndarray:

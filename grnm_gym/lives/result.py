@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from grnm_gym import files
+from grnm_gym import checks, files
 
 
 @dataclasses.dataclass(frozen=True, eq=False, repr=False)
@@ -37,6 +37,19 @@ class Result:
     lengths: np.ndarray
     greedy_scores: np.ndarray | None = None
     steps: int | None = None
+    _replay: Callable[[int], Any] | None = None
+
+    def agent(self, life: int = 0) -> Any:
+        """The trained agent of a life, such as the best: `result.agent(result.scores.argmax())`.
+
+        Agents are not kept, so the life is run again from its seed.
+        """
+        place = checks.whole("life", life, 0, len(self.seeds) - 1)
+        if self._replay is None:
+            raise ValueError("there is no agent in a result of run=, or in one that was pickled")
+        if self.scores[place] == -np.inf:
+            raise checks.DivergenceError(f"the learner diverged in life {place}")
+        return self._replay(int(self.seeds[place]))
 
     @property
     def mean(self) -> float:
@@ -57,8 +70,12 @@ class Result:
 
     def to_dict(self) -> dict[str, Any]:
         """Everything as JSON values, with None for what is not finite."""
-        own = {name: value for name, value in vars(self).items() if name != "steps" or value}
+        own = {k: value for k, value in self.__getstate__().items() if k != "steps" or value}
         return files.as_json({"mean": self.mean, "diverged": self.diverged, **own})
+
+    def __getstate__(self) -> dict[str, Any]:
+        # A replay holds the user's functions, which may be lambdas.
+        return {name: value for name, value in vars(self).items() if name != "_replay"}
 
     def __repr__(self) -> str:
         return (

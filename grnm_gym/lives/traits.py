@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from grnm_gym.agents.linear.agent import LinearAgent
-from grnm_gym.compiled.readings import PARAMETERS
+from grnm_gym.compiled.readings import LEVERS, PARAMETERS
 from grnm_gym.lives.runner import Runner
 from grnm_gym.wrappers.attachment import default_modulator
 
@@ -30,6 +30,15 @@ def usual_modulator(runner: Runner) -> str:
 def open_parameters(runner: Runner) -> list[str]:
     """Which of its parameters the runner's settings do not fix."""
     return [name for name in parameters_of(runner) if name not in runner.settings]
+
+
+def open_levers(runner: Runner) -> list[str]:
+    """Which levers may be driven. Only our linear learners have any."""
+    if not isinstance(agent := sample_agent(runner), LinearAgent):
+        return []
+    held = {*runner.settings, *["averaging"] * agent.alpha_bound}
+    named = runner.wrapper_settings.get("attributes", LEVERS)
+    return [name for name in LEVERS if name in named and name not in held]
 
 
 def parameters_of(runner: Runner) -> list[str]:

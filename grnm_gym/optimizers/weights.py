@@ -20,6 +20,7 @@ from grnm_gym.optimizers.whitening import whitening
 
 _CENTRED: dict[str, Any] = {"sigma": 0.1, "rate": 1.5, "memory": 200}
 _WHITENED: dict[str, Any] = {"sigma": 0.25, "rate": 3.0, "memory": 200, "halving": 15}
+_AFAR: dict[str, Any] = {"sigma": 0.25, "rate": 2.0, "memory": 200, "halving": 30}
 _SIGNAL_SPREAD = 0.3
 # Where a blank network starts each output, as a multiple of the normaliser's level.
 _FIRST_LEVELS = {"alpha": 0.4, "gamma": 2.0, "lam": 0.7, "epsilon": 0.1}
@@ -43,9 +44,13 @@ def weight_search(
     seed: int,
     moments: np.ndarray | None = None,
     closed: Collection[str] = (),
+    afar: bool = False,
 ) -> MirroredES:
-    """A gradient search whose vectors are `start.matrix`, flattened. See `steps_of`."""
-    settings = _CENTRED if moments is None else _WHITENED
+    """A gradient search whose vectors are `start.matrix`, flattened. See `steps_of`.
+
+    From a start that is `afar` from any good network, the steps shrink more slowly.
+    """
+    settings = _CENTRED if moments is None else _AFAR if afar else _WHITENED
     steps = steps_of(start, moments, closed)
     pairs = population + population % 2
     return MirroredES(start.matrix.ravel(), population=pairs, seed=seed, steps=steps, **settings)

@@ -51,7 +51,8 @@ class Summary:
     Attributes:
         task: The task's name.
         entry: The modulator's or the baseline's.
-        phase: "learning" for the score of whole lives, "greedy" for the test after them.
+        phase: "learning" for the score of whole lives, "greedy" for the test after them, and
+            "worst" for the worst tenth of whole lives, which has only a mean and a gain.
         runs: How many lives.
         diverged: In how many the learner diverged. Those score -inf.
         worst: The lowest score.
@@ -69,7 +70,7 @@ class Summary:
     diverged: int
     worst: float
     mean: Estimate
-    iqm: Estimate
+    iqm: Estimate = _UNKNOWN
     gain: Estimate = _UNKNOWN
     chance: Estimate = _UNKNOWN
     regret_ratio: Estimate = _UNKNOWN
@@ -96,7 +97,7 @@ def summary_table(summaries: Sequence[Summary], against: str) -> Table:
     """A row for each summary, rounded for reading. Columns that would be empty are left out."""
     header = ["task", "entry", "mean", "IQM", "worst", f"gain over {against}"]
     header += ["chance to beat it", "regret ratio", "verdict", "diverged"]
-    digits = {each.task: _digits(each.mean) for each in summaries if each.entry == against}
+    digits = {each.task: digits_of(each.mean) for each in summaries if each.entry == against}
     rows = []
     for each in summaries:
         cells = [_cell(x, digits[each.task]) for x in (each.mean, each.iqm, each.worst, each.gain)]
@@ -139,7 +140,7 @@ def _value(value: float) -> str:
     return str(value) if isinstance(value, int) else f"{value:.4g}"
 
 
-def _digits(mean: Estimate) -> str:
+def digits_of(mean: Estimate) -> str:
     """A format that gives three or four digits of this mean, for all the scores beside it."""
     size = abs(mean.value)
     if not 1e-4 < size < 1e7:

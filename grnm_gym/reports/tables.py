@@ -22,6 +22,9 @@ _LATEX |= {
     letter: rf"$\{name}$"
     for letter, name in zip("αβγδεζηθικλμνξπρστυφχψωΓΔΘΛΞΠΣΦΨΩ", _GREEK.split(), strict=True)
 }
+_LATEX |= {"−": "$-$", "±": r"$\pm$", "×": r"$\times$", "√": r"$\surd$", "½": "1/2", "²": "$^2$"}
+_NUMBER = r"[-−]?(?:\d[\d,]*(?:\.\d+)?(?:e[-+]?\d+)?|inf)"
+_ESTIMATE = re.compile(rf"({_NUMBER})(?: (\[{_NUMBER}, {_NUMBER}\]|± {_NUMBER}))?")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -49,14 +52,14 @@ class Table(NamedTuple):
         return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
     def latex(self) -> str:
-        """A tabular for the booktabs package."""
-        escapes = str.maketrans(_LATEX)
+        """A tabular for the booktabs package. Numbers line up, and intervals stand beside them."""
+        kinds, *columns = zip(*map(_latex_column, zip(*self.cells(), strict=True)), strict=True)
         # The braces keep a row that starts with [ or * from being read as part of the line end.
         header, *rows = (
-            "{}" + " & ".join(cell.translate(escapes) for cell in row) + r" \\"
-            for row in self.cells()
+            "{}" * (not row[0].startswith(r"\multicolumn")) + " & ".join(row) + r" \\"
+            for row in columns
         )
-        opening = rf"\begin{{tabular}}{{{'l' * len(self.header)}}}"
+        opening = rf"\begin{{tabular}}{{{''.join(kinds)}}}"
         lines = [opening, r"\toprule", header, r"\midrule", *rows, r"\bottomrule", r"\end{tabular}"]
         return "\n".join(lines)
 
@@ -84,6 +87,41 @@ def titled(tables: Mapping[str, Table], suffix: str) -> str:
         ".tex": ("% {}\n{}\n", Table.latex),
     }[suffix]
     return "\n".join(layout.format(title, render(table)) for title, table in tables.items())
+
+
+def escaped_for_latex(text: str) -> str:
+    """Text that LaTeX prints as it is."""
+    return text.translate(str.maketrans(_LATEX))
+
+
+def _latex_column(cells: Sequence[str]) -> list[str]:
+    """A column's kind, and then its header and its cells."""
+    title, *texts = map(escaped_for_latex, cells)
+    found = [_ESTIMATE.fullmatch(cell) for cell in cells[1:]]
+    if not any(found) or any(
+        cell and not each for cell, each in zip(cells[1:], found, strict=True)
+    ):
+        return ["l", title, *texts]
+    # Unseen digits after the shorter numbers bring the decimal points into line.
+    fractions = [re.search(r"(\.\d+)?$", each[1] if each else "")[0] for each in found]  # type: ignore[index]
+    longest = re.sub(r"\d", "0", max(fractions, key=len))
+    values = [
+        _maths(each[1]) + (rf"\phantom{{{rest}}}" if (rest := longest[len(own) :]) else "")
+        if each
+        else ""
+        for each, own in zip(found, fractions, strict=True)
+    ]
+    if not any(each and each[2] for each in found):
+        return ["r", title, *values]
+    intervals = [_maths(each[2]) if each and each[2] else "" for each in found]
+    pairs = map(" & ".join, zip(values, intervals, strict=True))
+    return [r"r@{\,}l", rf"\multicolumn{{2}}{{c}}{{{title}}}", *pairs]
+
+
+def _maths(numbers: str) -> str:
+    numbers = re.sub(r"e\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", numbers.replace("−", "-"))
+    numbers = re.sub(r",(?=\d)", "{,}", numbers)
+    return "$" + numbers.replace("inf", r"\infty").replace("±", r"\pm") + "$"
 
 
 def _empty(cell: object) -> bool:

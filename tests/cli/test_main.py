@@ -86,6 +86,14 @@ def test_evolve_compares_its_winner_and_records_a_command_that_makes_it_again(gr
     assert "\x1b" not in out + err
 
 
+def test_explain_prints_what_the_function_gives_and_writes_its_files(grnm_command):
+    line = f"explain CostMaze-specialist {MAZE} --runs 3 --episodes 4 --out a.tex --out a.csv"
+    expected = grnm.explain("CostMaze-specialist", MAZE, runs=3, episodes=4)
+    assert grnm_command(line)[:2] == (0, f"{expected}\n")
+    assert Path("a.tex").read_text(encoding="utf-8").startswith(r"\begin{align*}")
+    assert len(Path("a.csv").read_text(encoding="utf-8").splitlines()) == 1 + 4
+
+
 def test_values_are_json_or_python_or_text(grnm_command):
     pairs = ["a={1: (-3, 3)}", "b=None", "c=[true]", "d=.5", "e=...", "f=1#2", "g=(old).txt"]
     values = [{1: (-3, 3)}, None, [True], 0.5, "...", "1#2", "(old).txt"]
@@ -141,7 +149,11 @@ def test_list_shows_tasks_signals_and_modulators_that_load(grnm_command):
         (f"evolve {MAZE} --out users_code.py", "users_code.py"),
         (f"evolve {MAZE} --out .", "other files"),
         (f"evolve {MAZE} --optimizer tornament=2", "tournament"),
-        (f"evolve {MAZE} --alpha 0.5", "drives alpha"),
+        (f"evolve {MAZE} --alpha 0.5 --outputs alpha", "drives alpha"),
+        (f"evolve {MAZE} --budget 100 --generations 3", "only one of"),
+        (f"tune {MAZE} --objective best", "unknown objective"),
+        ("explain generic --out life.csv", "needs a task"),
+        ("explain generic --runs 5", "without a task"),
         (f"evaluate {MAZE} missing.json", "missing.json: No such file"),
         (f"evaluate {MAZE} nobody", "unknown modulator"),
         (f"evaluate {MAZE} --gamma 2", "gamma"),

@@ -22,9 +22,9 @@ def tag_of(modulator, seed):
     return modulator.genome.inputs[0][0] + np.random.default_rng(seed).normal()
 
 
-def test_evolution_beats_its_first_generation_and_the_agents_defaults_on_unseen_seeds():
+def test_grneat_beats_its_first_generation_and_the_agents_defaults_on_unseen_seeds():
     first, last = (
-        grnm.evolve(MAZE, generations=generations, population=40, runs=9).best
+        grnm.evolve(MAZE, optimizer="grneat", generations=generations, population=40, runs=9).best
         for generations in (1, 15)
     )
     before, after, fixed = (grnm.evaluate(MAZE, m, runs=200).mean for m in (first, last, None))
@@ -150,7 +150,11 @@ def test_a_run_starts_from_a_saved_modulator_and_its_command_makes_it_again(tmp_
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"alpha": 0.5}, "alpha= has no effect"),
+        ({"alpha": 0.5, "outputs": ["alpha"]}, "alpha= has no effect"),
+        ({"objective": "gredy"}, "did you mean 'greedy'"),
+        ({"budget": 500, "seconds": 5}, "only one of"),
+        ({"budget": 20}, "budget must be at least"),
+        ({"seconds": 0}, "seconds"),
         ({"signals": ["constant", "suprise"]}, "suprise"),
         ({"optimizer": "papr"}, "did you mean 'paper'"),
         ({"optimizer": "cma-es"}, "needs a start"),

@@ -80,16 +80,12 @@ def test_a_winner_may_neither_diverge_more_nor_lose_on_a_task():
 
 
 def test_evolving_on_from_generic_improves_it_and_leaves_its_other_experts_alone():
-    task = grnm.Task("grnm/PuddleWorld-v0", episodes=10, max_steps=1000)
-    generic = grnm.load("generic")
-    onward = grnm.evolve(task, start="generic", generations=12, population=32, runs=3).best
-    assert grnm.evaluate(task, onward).mean > grnm.evaluate(task, generic).mean + 50
+    generic, short = grnm.load("generic"), grnm.Task(MAZE, episodes=5)
+    onward = grnm.evolve(short, start="generic", objective="learning", generations=40).best
+    assert grnm.evaluate(short, onward).mean > grnm.evaluate(short, generic).mean
     moved = np.array(generic.inputs)[(onward.matrix != generic.matrix).any(axis=0)]
-    assert {name.rpartition("*")[0] for name in moved} <= {
-        "continuing*tiled",
-        "episodic*tiled*costly",
-    }
-    before, after = (grnm.evaluate(MAZE, each, runs=5).scores for each in (generic, onward))
+    assert all("tabular" in name and "free" not in name for name in moved)
+    before, after = (grnm.evaluate(CAR, each, runs=5).scores for each in (generic, onward))
     assert before.tolist() == after.tolist()
 
 

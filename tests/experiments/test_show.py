@@ -71,3 +71,13 @@ def test_an_evolution_is_drawn_alike_from_its_outcome_and_its_folder(tmp_path):
 def test_mistakes_are_named(subject, arguments, message):
     with pytest.raises((ValueError, TypeError), match=message):
         grnm.show(subject, **arguments)
+
+
+def test_a_life_shows_gamma_as_a_horizon_and_no_signal_behind_a_closed_gate():
+    signals = ["constant", "tabular*youth", "tiled*age"]
+    gated = grnm.Modulator(weights=[[9, 0, 0], [9, 1, 1]], signals=signals, outputs=["alpha"])
+    shown = grnm.show(gated, MAZE, episodes=2).axes[0].get_yticklabels()
+    assert {label.get_text() for label in shown} == {"constant", "tabular", "youth"}
+    horizon = grnm.show(grnm.Fixed(gamma=0.98), MAZE, episodes=2).axes[0]
+    assert horizon.lines[0].get_ydata() == pytest.approx(50)
+    assert "log scale" in horizon.get_ylabel()

@@ -19,7 +19,7 @@ from grnm_gym.optimizers.grneat.species import THRESHOLD_RANGE, Species, adapt_t
 
 # How each named variant differs from the paper's `Settings`.
 PRESETS: dict[str, dict[str, Any]] = {
-    "default": {"small_steps": 0.8, "duplicates": 0, "lively": True, "threshold": 0.3},
+    "grneat": {"small_steps": 0.8, "duplicates": 0, "lively": True, "threshold": 0.3},
     "paper": {},
 }
 _FINALISTS = 8
@@ -60,7 +60,7 @@ class Settings:
             "tournament": checks.whole("tournament", self.tournament, high=1000),
             "crossover": checks.real("crossover", self.crossover, 0, 1),
             "small_steps": checks.real("small_steps", self.small_steps, 0, 1),
-            "regulators": checks.whole("regulators", self.regulators),
+            "regulators": checks.whole("regulators", self.regulators, 0),
             "max_regulators": checks.whole("max_regulators", self.max_regulators, self.regulators),
         }
         vars(self).update(checked)

@@ -40,8 +40,8 @@ def evolution(log: Sequence[dict[str, Any]], title: str) -> Picture:
     marker = "." if len(records) < 30 else ""
     rows[0].plot(generations, best, color=style.BLUE, marker=marker)
     rows[0].plot(generations, median, color=style.GREY, marker=marker)
+    rows[0].set(title=title, ylabel="score")
     style.fit_score_axis(rows[0], [best, median])
-    rows[0].set(title=title, ylabel="score on that generation's seeds")
     if species:
         sizes = [[each.species_sizes.get(name, 0) for each in records] for name in species]
         rows[1].stackplot(generations, sizes, colors=style.COLOURS, alpha=0.8, linewidth=0)
@@ -50,5 +50,5 @@ def evolution(log: Sequence[dict[str, Any]], title: str) -> Picture:
         rows[2].set_ylabel("proteins")
     rows[-1].set_xlabel("generation")
     rows[-1].xaxis.set_major_locator(MaxNLocator(integer=True))
-    style.add_legend(picture, {"best": style.BLUE, "median (on fewer lives)": style.GREY})
+    style.add_legend(picture, {"best candidate": style.BLUE, "median": style.GREY})
     return picture

@@ -6,12 +6,14 @@ from collections.abc import Mapping
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.image import AxesImage
 
 from grnm_gym.lives.trace import Trace
 from grnm_gym.reports.plots import style
 from grnm_gym.reports.plots.style import Picture, styled
 
 _COLUMNS = 900
+_LONGEST_HORIZON = 10_000
 
 
 @styled
@@ -23,9 +25,13 @@ def life(trace: Trace, title: str) -> Picture:
     rows = list(picture.subplots(len(heights), sharex=True, height_ratios=heights))
     rows[0].set_title(title)
     if trace.signals:
-        draw_signals(rows.pop(0), trace)
+        shades = draw_signals(above := rows.pop(0), trace)
+        picture.colorbar(shades, above.inset_axes((1.01, 0, 0.012, 1)), ticks=[0, 1])
     for index, (name, values) in enumerate(trace.outputs.items()):
         colour = style.COLOURS[index % len(style.COLOURS)]
+        if name == "gamma" and values.max() <= 1:
+            _draw_horizon(rows[index], values, trace, colour)
+            continue
         _draw_series(rows[index], values, trace, colour)
         rows[index].update_datalim([(0, 0)])  # or a constant output would show its rounding
         rows[index].autoscale_view()
@@ -37,17 +43,18 @@ def life(trace: Trace, title: str) -> Picture:
     return picture
 
 
-def draw_signals(axes: Axes, trace: Trace) -> None:
+def draw_signals(axes: Axes, trace: Trace) -> AxesImage:
     """A row for each signal, from white at 0 to black at 1."""
     lengths = trace.history.lengths
     shades = [_in_columns(values, trace)[0] for values in trace.signals.values()]
     extent = (0, len(lengths), len(shades) - 0.5, -0.5)
-    axes.imshow(
+    image = axes.imshow(
         shades, "Greys", vmin=0, vmax=1, aspect="auto", extent=extent, interpolation="nearest"
     )
     axes.hlines(np.arange(len(shades) - 1) + 0.5, 0, len(lengths), "white", linewidth=2)
     axes.set_yticks(range(len(shades)), list(trace.signals))
     axes.grid(visible=False)
+    return image
 
 
 def draw_outputs(axes: Axes, trace: Trace, colours: Mapping[str, str]) -> None:
@@ -55,6 +62,15 @@ def draw_outputs(axes: Axes, trace: Trace, colours: Mapping[str, str]) -> None:
     for name, values in trace.outputs.items():
         _draw_series(axes, values, trace, colours[name])
     axes.set(xlim=(0, len(trace.history.lengths)), ylim=(-0.03, 1.03))
+
+
+def _draw_horizon(axes: Axes, gamma: np.ndarray, trace: Trace, colour: str) -> None:
+    """γ itself looks flat, though 0.99 and 0.999 differ tenfold in how far the learner looks."""
+    _draw_series(axes, 1 / np.maximum(1 - gamma, 1 / _LONGEST_HORIZON), trace, colour)
+    axes.set(yscale="log", ylim=(0.7, 2 * _LONGEST_HORIZON))
+    axes.set_yticks([1, 100, _LONGEST_HORIZON], ["1", "100", f"≥ {_LONGEST_HORIZON:,}"])
+    axes.minorticks_off()
+    axes.set_ylabel("horizon\n1 / (1 − γ)\n(log scale)", rotation=0, ha="right", va="center")
 
 
 def _draw_series(axes: Axes, values: np.ndarray, trace: Trace, colour: str) -> None:

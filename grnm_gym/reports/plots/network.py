@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.image import AxesImage
 from matplotlib.patches import FancyArrowPatch
 
 from grnm_gym.grn.interface import BaseModulator
@@ -15,6 +16,8 @@ from grnm_gym.reports.plots.style import Picture, styled
 _ARROWS_A_TARGET = 4
 _WEAKEST_ARROW = 0.15  # of the strongest into the same protein
 _MOST_NAMED = 40
+_PANELS_A_ROW = 4
+_SCALE = "weight, as a share of the largest"
 
 
 @styled
@@ -46,14 +49,19 @@ def _scaled(weights: np.ndarray) -> np.ndarray:
 def _gated(
     panels: dict[str, np.ndarray], sources: list[str], targets: list[str], title: str
 ) -> Picture:
-    heard = np.any(list(panels.values()), axis=(0, 2))  # the others only open gates
-    picture = style.new_picture(11, min(9, 3 + 0.22 * heard.sum()))
-    row = picture.subplots(1, len(panels), sharey=True)
-    for axes, (gate, links) in zip(row, panels.items(), strict=True):
-        _draw_matrix(axes, _scaled(links[heard]), targets, np.array(sources)[heard].tolist())
+    panels = {gate: links for gate, links in panels.items() if links.any()} or panels
+    columns = min(len(panels), _PANELS_A_ROW)
+    rows = -(-len(panels) // columns)
+    picture = style.new_picture(11, 0.4 + 4.2 * rows)
+    for place, (gate, links) in enumerate(panels.items(), 1):
+        axes = picture.add_subplot(rows, columns, place)
+        heard = links.any(axis=1) | ~links.any()  # the others only open gates, or act elsewhere
+        image = _draw_matrix(
+            axes, _scaled(links[heard]), targets, np.array(sources)[heard].tolist()
+        )
         axes.set_title(gate, size=9)
+    picture.colorbar(image, ax=picture.axes, label=f"{_SCALE} in its panel", shrink=0.8 / rows)
     picture.supxlabel(title)
-    style.add_legend(picture, {"enhances": style.BLUE, "inhibits": style.RED})
     return picture
 
 
@@ -84,7 +92,8 @@ def _wiring(
     diagram.set(xlim=(-0.05, 1.05), ylim=(1.08, -0.04))
     diagram.set_axis_off()
     diagram.set_title(title)
-    _draw_matrix(matrix, weights, [names[i] for i in sources], [names[i] for i in targets])
+    image = _draw_matrix(matrix, weights, [names[i] for i in sources], [names[i] for i in targets])
+    picture.colorbar(image, ax=matrix, label=_SCALE)
     matrix.set(xlabel="from", ylabel="to")
     style.add_legend(picture, {"enhances": style.BLUE, "inhibits": style.RED})
     return picture
@@ -117,10 +126,11 @@ def _draw_links(axes: Axes, weights: np.ndarray, sources: np.ndarray, targets: n
             axes.add_patch(arrow)
 
 
-def _draw_matrix(axes: Axes, weights: np.ndarray, columns: list[str], rows: list[str]) -> None:
+def _draw_matrix(axes: Axes, weights: np.ndarray, columns: list[str], rows: list[str]) -> AxesImage:
     shades = LinearSegmentedColormap.from_list("", [style.RED, "white", style.BLUE])
-    axes.imshow(weights, shades, vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
+    image = axes.imshow(weights, shades, vmin=-1, vmax=1, aspect="auto", interpolation="nearest")
     if max(weights.shape) <= _MOST_NAMED:
         axes.set_xticks(range(len(columns)), columns, rotation=90)
         axes.set_yticks(range(len(rows)), rows)
     axes.grid(visible=False)
+    return image

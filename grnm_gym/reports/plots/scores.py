@@ -44,7 +44,7 @@ def regret(
         raise ValueError("a regret ratio needs two entries, and a task with a best score")
     picture = style.new_picture(7.5, 1.6 + 0.5 * max(map(len, ratios.values())))
     draw_regret(axes := picture.subplots(), ratios, means, colours)
-    axes.set_xlabel(f"regret, as a multiple of {against}'s (lower is better)")
+    axes.set_xlabel(f"regret, as a multiple of {against}'s (log scale; lower is better)")
     style.add_legend(picture, {label: colours[label] for label in ratios}, marker="o")
     return picture
 
@@ -61,9 +61,9 @@ def draw_curves(axes: Axes, curves: Curves, colours: Colours) -> None:
     for label, (episodes, mean, *band) in curves.by_entry.items():
         axes.plot(episodes, mean, color=colours[label], marker="o" if len(mean) == 1 else "")
         axes.fill_between(episodes, *band, color=colours[label], alpha=0.18, linewidth=0)
-    style.fit_score_axis(axes, [rows[1] for rows in curves.by_entry.values()])
     axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
     axes.set(xlabel=curves.unit, ylabel=curves.measure)
+    style.fit_score_axis(axes, [rows[1] for rows in curves.by_entry.values()])
 
 
 def draw_spread(axes: Axes, results: Mapping[str, Result], colours: Colours) -> None:

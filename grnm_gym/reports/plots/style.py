@@ -14,9 +14,10 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.rcsetup import cycler
-from matplotlib.ticker import NullLocator, StrMethodFormatter, SymmetricalLogLocator
+from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 
 from grnm_gym import checks, files
+from grnm_gym.reports.equations import SYMBOLS as SYMBOLS
 
 Arguments = ParamSpec("Arguments")
 Drawn = TypeVar("Drawn")
@@ -25,7 +26,6 @@ INK, GREY, FAINT = "#22262b", "#6b737d", "#e3e6ea"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, RED, GREEN, ORANGE = "#0072b2", "#d55e00", "#009e73", "#e69f00"
 COLOURS = (BLUE, RED, GREEN, ORANGE, "#cc79a7", "#56b4e9", "#7a5195", "#8c6d31")
-SYMBOLS = {"alpha": "α", "gamma": "γ", "lam": "λ", "epsilon": "ε"}
 PICTURE_SUFFIXES = (".png", ".svg", ".pdf")
 
 _SETTINGS: Any = {
@@ -99,14 +99,18 @@ def add_legend(picture: Picture, colours: Mapping[str, str], marker: str = "") -
 
 
 def fit_score_axis(axes: Axes, scores: Any) -> None:
-    """Make the y axis logarithmic for costs of very different sizes, as early episodes have."""
+    """Make the y axis logarithmic for costs of very different sizes, as early episodes have.
+
+    Its label, which must be there already, then says so.
+    """
     values = np.asarray(scores, np.float64)
     values = values[np.isfinite(values)]
     if values.size and values.max() < 0 and values.min() < 5 * values.max():
         nearest = -values.max() / 20
         steps = [1, 2, 5] if values.min() > 1000 * values.max() else [1]
         axes.set_yscale("symlog", linthresh=nearest)
+        axes.set_ylabel(f"{axes.get_ylabel()} (log scale)")
         axes.set_ylim(1.15 * values.min(), values.max() / 1.15)
         axes.yaxis.set_major_locator(SymmetricalLogLocator(subs=steps, linthresh=nearest, base=10))
-        axes.yaxis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axes.yaxis.set_major_formatter(lambda x, _: f"{x:g}".replace("-", "−"))
         axes.yaxis.set_minor_locator(NullLocator())

@@ -10,6 +10,7 @@ from grnm_gym.studies.reproduce import Findings, Study
 MODES = {
     "quick": Size(population=60, generations=12, runs=3, random_networks=150, budget=500),
     "medium": Size(population=120, generations=50, runs=9, random_networks=1000, budget=2000),
+    "raced": Size(500, 150, runs=25, random_networks=3375, budget=10_000),
     "full": Size(500, 150, runs=25, random_networks=3375, budget=10_000, shortcuts=False),
 }
 

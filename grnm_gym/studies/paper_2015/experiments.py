@@ -111,5 +111,8 @@ def _evolve(study: Study, step: str, runners: list[Runner]) -> Modulator:
         runner.prepare(Fixed())
     fitness = Fitness(optimizer, express, runners, study.pool, size.runs, seed, size.shortcuts)
     return fitness.evolve(
-        generations=size.generations, out=study.path(step), resume=True, progress=not size.shortcuts
+        generations=size.generations,
+        out=study.path(step),
+        resume=True,
+        progress=size.generations > 100,
     ).best

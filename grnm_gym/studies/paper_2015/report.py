@@ -43,7 +43,7 @@ def write(study: Study, suites: Mapping[str, Suite], verdicts: Table) -> Report:
         "unseen seeds. Intervals cover the luck of those lives, not the luck of evolution."
     )
     report.heading("Verdicts")
-    if size.shortcuts:
+    if size.population * size.generations < 500 * 150:
         report.paragraph(
             "These evolutions are far shorter than the paper's. Where a network loses here, the "
             "cause may be the short search, so a “no” does not refute the paper."
