@@ -8,41 +8,27 @@ from __future__ import annotations
 
 import contextlib
 import functools
-import hashlib
-import logging
-import pickle
+import gc
 import threading
 import types
-import zlib
-from collections.abc import Callable
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numba
 import numpy as np
-from numba.core import caching, cgutils, registry, serialize
-from numba.extending import intrinsic, register_jitable
+from numba.core import cgutils
+from numba.extending import intrinsic
+
+from grnm_gym.compiled.cache import announce, cache_of, renamed
+from grnm_gym.compiled.pipeline import OPTIONS, Compiler
+from grnm_gym.compiled.pipeline import Function as Function
+from grnm_gym.compiled.pipeline import inlined as inlined
 
 # One element of a structured array. Compiled code reads its fields as attributes.
 Record = Any
-Function = TypeVar("Function", bound=Callable[..., Any])
 
-# Rules never allocate, so they run without reference counts. There is no fastmath: a rule must
-# round alike wherever it is inlined, or the compiled and the Gymnasium loop would drift apart.
-_OPTIONS = {"_nrt": False, "error_model": "numpy"}
-
-# Nothing in these folders is inlined from another file, so their edits cannot make a kernel stale.
-PYTHON_ONLY = ("cli", "experiments", "lives", "optimizers", "reports", "studies", "wrappers")
-
-_log = logging.getLogger("grnm_gym")
-_kernels: dict[tuple[Any, ...], Callable[..., Any]] = {}
+_kernels: dict[tuple[Any, ...], Any] = {}
 _lock = threading.RLock()
-
-
-def inlined(function: Function) -> Function:
-    """Let compiled code call `function`, at no cost for the call."""
-    register_jitable(forceinline=True, no_cfunc_wrapper=True, **_OPTIONS)(function)
-    return function
 
 
 def kernel(
@@ -62,35 +48,57 @@ def kernel(
         *arguments: Examples of what it will be called with.
         variant: Names everything that `function` closes over. Closures with the same variant
             share their machine code.
-        cache: False when it closes over users' code, whose edits we cannot see.
+        cache: False when it closes over something that `variant` cannot name.
         nogil: Release the interpreter lock, for long calls that run in threads.
     """
+    return _built(function, arguments, variant, cache, nogil).entry_point
+
+
+def address_of(function: Callable[..., int], *arguments: Any, variant: str = "") -> int:
+    """Where the machine code of such a kernel starts, for `linking.call_at`."""
+    built = _built(function, arguments, variant, True, False)
+    return built.library.get_pointer_to_function(built.fndesc.llvm_func_name)
+
+
+def _built(
+    function: Callable[..., Any], arguments: tuple[Any, ...], variant: str, cache: bool, nogil: bool
+) -> Any:
     key = (function.__code__, variant, _kind_of(arguments))
     with _lock:
         if key not in _kernels:
             if numba.config.DISABLE_JIT:
                 raise ValueError("grnm-gym cannot run without compiling; unset NUMBA_DISABLE_JIT")
             signature = tuple(map(numba.typeof, arguments))
-            # Under one name, two processors that compile at once could swap their files.
-            processor = registry.cpu_target.target_context.codegen().magic_tuple()
-            build = (processor, numba.__version__, numba.config.BOUNDSCHECK)
-            identity = (_fingerprint(), variant, signature, build)
-            dispatcher = numba.njit(
-                _renamed(function, repr(identity)), nogil=nogil, no_cfunc_wrapper=True, **_OPTIONS
-            )
-            if cache:
-                with contextlib.suppress(RuntimeError, OSError):  # no writable cache folder
-                    dispatcher._cache = _Cache(dispatcher.py_func)
-            if not isinstance(dispatcher._cache, _Cache):
-                _announce(function)
-            _kernels[key] = dispatcher.compile(signature)
+            named = renamed(function, variant, signature)
+            dispatcher = numba.njit(named, nogil=nogil, pipeline_class=Compiler, **OPTIONS)
+            if cache and (files := cache_of(named)):
+                dispatcher._cache = files
+            else:
+                announce(function)
+            with _collector_paused():
+                dispatcher.compile(signature)
+            _kernels[key] = dispatcher.overloads[signature]
         return _kernels[key]
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """The compiler makes so many objects that looking for garbage among them slows it down."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def _kind_of(argument: Any) -> Any:
     """All that decides an argument's type. Numba takes milliseconds to type a large record."""
     if isinstance(argument, np.ndarray):
         return argument.dtype, argument.ndim, argument.flags.carray
+    if isinstance(argument, np.void):
+        return argument.dtype
     if isinstance(argument, tuple):
         return type(argument), *map(_kind_of, argument)
     return numba.typeof(argument)
@@ -141,53 +149,3 @@ def aligned_zeros(shape: tuple[int, ...], dtype: Any = np.float64) -> np.ndarray
     size = functools.reduce(int.__mul__, shape, dtype.itemsize)
     buffer = np.zeros(size + 64, np.uint8)
     return np.ndarray(shape, dtype, buffer, offset=-buffer.__array_interface__["data"][0] % 64)
-
-
-def _renamed(function: Callable[..., Any], identity: str) -> Callable[..., Any]:
-    """Numba names cache files and symbols after the function, so each variant needs a name."""
-    copy = types.FunctionType(function.__code__, function.__globals__, closure=function.__closure__)
-    copy.__qualname__ = f"{function.__name__}_{hashlib.sha256(identity.encode()).hexdigest()[:20]}"
-    return copy
-
-
-@functools.cache
-def _fingerprint() -> str:
-    """A hash of every file that a kernel may inline. Numba checks only the kernel's own file."""
-    package = Path(__file__).parents[1]
-    digest = hashlib.sha256()
-    for source in sorted(package.rglob("*.py")):
-        if source.relative_to(package).parts[0] not in PYTHON_ONLY:
-            digest.update(source.read_bytes())
-    return digest.hexdigest()
-
-
-# Taken now, so that it describes the code that this process imports, whatever is edited later.
-_fingerprint()
-
-
-class _Cache(caching.FunctionCache):
-    """Numba's cache, with a checksum. What is damaged is compiled again, and saved if it can be."""
-
-    def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
-        try:
-            entry = self._cache_file.load(self._index_key(signature, context.codegen()))
-            if entry is not None and zlib.crc32(entry[1]) == entry[0]:
-                return self._impl.rebuild(context, pickle.loads(entry[1]))
-        except Exception:  # a damaged file can raise anything
-            with contextlib.suppress(OSError):
-                self.flush()
-        _announce(self._py_func)
-        return None
-
-    def save_overload(self, signature: Any, result: Any) -> None:
-        if self._impl.check_cachable(result):
-            key = self._index_key(signature, result.codegen)
-            content = serialize.dumps(self._impl.reduce(result))
-            with contextlib.suppress(Exception):  # a full disk, or an index that cannot be mended
-                self._cache_file.save(key, (zlib.crc32(content), content))
-
-
-def _announce(function: Callable[..., Any]) -> None:
-    name = function.__name__.strip("_").replace("_", " ")
-    _log.info("Compiling '%s' for its first use; this takes seconds.", name)

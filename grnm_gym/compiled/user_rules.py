@@ -7,7 +7,7 @@ import inspect
 import math
 import random
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numba
 import numpy as np
@@ -17,8 +17,9 @@ from numba.core import ir
 from numba.core.errors import NumbaError, UnsupportedBytecodeError
 from numba.np.unsafe.ndarray import to_fixed_tuple
 
+from grnm_gym.compiled.cache import cache_of, renamed
 from grnm_gym.compiled.observed import as_observed
-from grnm_gym.compiled.snapshot import Snapshot, checked_jit
+from grnm_gym.compiled.snapshot import Snapshot, checked_jit, from_library
 
 Rules = tuple[Any, Any, Any]  # start, step and observe
 
@@ -30,13 +31,22 @@ _PARAMETERS = {
 _NUMBER = (types.Float, types.Integer, types.Boolean)
 _WHOLE = (types.Integer, types.Boolean)
 
-_compiled: dict[str, Rules] = {}
+
+class Checked(NamedTuple):
+    """Guarded rules, a name for their code, and whether that name holds in other processes."""
+
+    rules: Rules
+    name: str
+    lasting: bool
+
+
+_checked: dict[str, Checked] = {}
 
 
 def checked_rules(
     rules: Rules, states: np.ndarray, action: int | np.ndarray, space: spaces.Box | spaces.Discrete
-) -> tuple[str, Rules]:
-    """Compile and guard the rules for these types. Returns a name for that code, and the code."""
+) -> Checked:
+    """Check and guard the rules for these types. Only rules that are new are compiled for it."""
     snapshots = dict(zip(_PARAMETERS, (Snapshot(source_of(rule)) for rule in rules), strict=True))
     kinds = {
         "state": numba.from_dtype(states.dtype),
@@ -46,19 +56,48 @@ def checked_rules(
     extent = (space.start, space.n) if isinstance(space, spaces.Discrete) else space.shape
     identity = ([each.digest for each in snapshots.values()], kinds, extent)
     name = hashlib.sha256(repr(identity).encode()).hexdigest()
-    if name not in _compiled:
-        start, step, observe = (_compile(*each, kinds) for each in snapshots.items())
-        _compiled[name] = (
-            _guarded_start(start),
-            _guarded_step(step),
-            _guarded_observe(observe, space),
-        )
-    return name, _compiled[name]
+    if name not in _checked:
+        files, lasting = cache_of(renamed(_check, name)), True
+        gives_array = files.read() if files else None
+        if gives_array is None:
+            gives_array = _check(snapshots, kinds, space)
+            lasting = all(
+                each.lasting and not _uses_extensions(each) for each in snapshots.values()
+            )
+            if files and lasting:
+                files.write(gives_array)
+        start, step, observe = (each.function for each in snapshots.values())
+        guarded = (start, _guarded_step(step), _guarded_observe(observe, space, gives_array))
+        _checked[name] = Checked(guarded, name, lasting)
+    return _checked[name]
 
 
 def source_of(rule: Any) -> Any:
     """The plain function behind a numba one. Anything else is returned as it is."""
     return rule.py_func if numba.extending.is_jitted(rule) else rule
+
+
+def _check(
+    snapshots: dict[str, Snapshot], kinds: dict[str, Any], space: spaces.Box | spaces.Discrete
+) -> bool:
+    """Raise on any mistake that the rules' types show. Return whether `observe` gives an array."""
+    start, step, seen = (_result(_compile(*each, kinds)) for each in snapshots.items())
+    if start != types.none:
+        raise TypeError(f"start must write to the state and return nothing, not {start}")
+    is_pair = isinstance(step, types.BaseTuple) and len(step) == 2
+    if not (is_pair and isinstance(step[0], _NUMBER) and isinstance(step[1], _WHOLE)):
+        raise TypeError(f"step must return (reward, terminated): a number and a bool, not {step}")
+    if isinstance(space, spaces.Discrete):
+        if not isinstance(seen, _WHOLE):
+            raise TypeError(f"observe must return an int for {space}, not {seen}")
+        return False
+    is_array = isinstance(seen, types.List) or getattr(seen, "ndim", None) == 1
+    items = list(seen) if isinstance(seen, types.BaseTuple) else [seen]
+    if not all(isinstance(item, _NUMBER) for item in ([seen.dtype] if is_array else items)):
+        raise TypeError(f"observe must return a tuple or a flat array of numbers, not {seen}")
+    if not is_array and (len(items),) != space.shape:
+        raise ValueError(f"observe returns {len(items)} numbers, but the space is {space}")
+    return is_array
 
 
 def _compile(role: str, snapshot: Snapshot, kinds: dict[str, Any]) -> Any:
@@ -75,12 +114,21 @@ def _compile(role: str, snapshot: Snapshot, kinds: dict[str, Any]) -> Any:
             f"world is 2-D and read-only; the state's fields are: {fields}. Numba says:\n{error}"
         ) from None
     rule.disable_compile()
-    for function in snapshot.functions:
-        for compiled in function.overloads.values():
-            typed = compiled.type_annotation
-            _refuse_global_randomness(role, typed.typemap)
-            _refuse_lost_writes(role, typed)
+    for typed in _typed(snapshot):
+        _refuse_global_randomness(role, typed.typemap)
+        _refuse_lost_writes(role, typed)
     return rule
+
+
+def _typed(snapshot: Snapshot) -> list[Any]:
+    return [c.type_annotation for each in snapshot.functions for c in each.overloads.values()]
+
+
+def _uses_extensions(snapshot: Snapshot) -> bool:
+    """Whether someone has taught numba a function that it calls. We cannot see edits to that."""
+    kinds = (kind for typed in _typed(snapshot) for kind in typed.typemap.values())
+    templates = (each for kind in kinds for each in getattr(kind, "templates", ()))
+    return not all(from_library(getattr(t, "_overload_func", t).__module__) for t in templates)
 
 
 def _refuse_global_randomness(role: str, typemap: dict[str, Any]) -> None:
@@ -126,18 +174,7 @@ def _result(rule: Any) -> Any:
     return types.unliteral(rule.nopython_signatures[0].return_type)
 
 
-def _guarded_start(start: Any) -> Any:
-    if _result(start) != types.none:
-        raise TypeError(f"start must write to the state and return nothing, not {_result(start)}")
-    return start
-
-
 def _guarded_step(step: Any) -> Any:
-    result = _result(step)
-    is_pair = isinstance(result, types.BaseTuple) and len(result) == 2
-    if not (is_pair and isinstance(result[0], _NUMBER) and isinstance(result[1], _WHOLE)):
-        raise TypeError(f"step must return (reward, terminated): a number and a bool, not {result}")
-
     @checked_jit
     def guarded_step(state: Any, action: Any, world: np.ndarray) -> tuple[float, bool]:
         reward, terminated = step(state, action, world)
@@ -148,14 +185,11 @@ def _guarded_step(step: Any) -> Any:
     return guarded_step
 
 
-def _guarded_observe(observe: Any, space: spaces.Box | spaces.Discrete) -> Any:
-    result = _result(observe)
+def _guarded_observe(observe: Any, space: spaces.Box | spaces.Discrete, gives_array: bool) -> Any:
     if isinstance(space, spaces.Discrete):
-        if not isinstance(result, _WHOLE):
-            raise TypeError(f"observe must return an int for {space}, not {result}")
         fitted = _index_in(space)
     else:
-        fitted = _vector_in(space, result)
+        fitted = _vector_in(space, gives_array)
 
     @checked_jit
     def guarded_observe(state: Any) -> Any:
@@ -181,14 +215,8 @@ def _index_in(space: spaces.Discrete) -> Any:
     return index
 
 
-def _vector_in(space: spaces.Box, result: Any) -> Any:
+def _vector_in(space: spaces.Box, is_array: bool) -> Any:
     (size,) = space.shape
-    is_array = isinstance(result, types.List) or getattr(result, "ndim", None) == 1
-    items = list(result) if isinstance(result, types.BaseTuple) else [result]
-    if not all(isinstance(item, _NUMBER) for item in ([result.dtype] if is_array else items)):
-        raise TypeError(f"observe must return a tuple or a flat array of numbers, not {result}")
-    if not is_array and len(items) != size:
-        raise ValueError(f"observe returns {len(items)} numbers, but the space is {space}")
     wrong_size = f"observe must return {size} numbers, because the space is {space}"
 
     @checked_jit

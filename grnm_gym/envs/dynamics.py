@@ -37,7 +37,7 @@ class Dynamics:
         for role, rule in rules.items():
             if not isinstance(source_of(rule), FunctionType):
                 raise TypeError(f"{role} must be a plain or numba function, not {rule!r}")
-        self.built_in = all(is_built_in(rule) for rule in rules.values())
+        self.built_in = self.lasting = all(is_built_in(rule) for rule in rules.values())
         self.name = " ".join(f"{rule.__module__}.{rule.__qualname__}" for rule in rules.values())
         self.start, self.step, self.observe = start, step, observe
 
@@ -49,7 +49,7 @@ class Dynamics:
         The guards are part of the rules, so the env, the vector env and compiled loops share them.
         """
         other = copy.copy(self)
-        other.name, rules = checked_rules(
+        rules, other.name, other.lasting = checked_rules(
             (self.start, self.step, self.observe), states, action, space
         )
         other.start, other.step, other.observe = rules
@@ -61,7 +61,7 @@ class Dynamics:
     ) -> Callable[..., Any]:
         """Compile a function that closes over these rules, which must be an env's `dynamics`."""
         name = f"{self.name} {variant}"
-        return kernel(function, *arguments, variant=name, cache=self.built_in, nogil=nogil)
+        return kernel(function, *arguments, variant=name, cache=self.lasting, nogil=nogil)
 
 
 def is_built_in(definition: Any) -> bool:

@@ -13,7 +13,8 @@ from grnm_gym.agents.linear import td, traces
 from grnm_gym.agents.linear.agent import LinearAgent
 from grnm_gym.agents.linear.traces import Weights
 from grnm_gym.agents.training import History
-from grnm_gym.compiled.jit import Record, assign, inlined, on_stack, records
+from grnm_gym.compiled.jit import Record, address_of, assign, inlined, on_stack, records
+from grnm_gym.compiled.linking import call_at
 from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, TUNABLE
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
@@ -36,7 +37,7 @@ PLAN = np.dtype(
         ("steps_left", np.int64),  # of learning, in a single life that is counted in steps
         ("unfinished", np.bool_),  # whether they ran out in the middle of an episode
         ("max_steps", np.int64),
-        ("modulated", np.bool_),
+        ("modulator", np.intp),  # the address of its kernel, or 0 for a schedule
         ("keeps", np.int64),
         ("discrete", np.bool_),  # whether states and actions both are
         ("sources", np.int64, (len(TUNABLE),)),  # the output behind each parameter, or -1
@@ -136,12 +137,16 @@ class CompiledLives:
     ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
-        responds, keeps = bool(modulator.signals), needs_of(modulator.signals)
+        keeps, address = needs_of(modulator.signals), 0
+        if modulator.signals:
+            fresh = self._fresh
+            examples = (fresh.life[0], fresh.episode[0], fresh.readings[0], np.zeros(0), 0.0)
+            address = address_of(modulator_step, *examples)
         if any(self._starts[name] or name in driven for name in LEVERS):
             keeps |= LEVERED
         discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
         sizes = (self._episodes, tests, steps, False, self._max_steps)
-        plan = np.array([(*sizes, responds, keeps, discrete, sources, 0, 0)], PLAN)
+        plan = np.array([(*sizes, address, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
         return plan, self._fresh._replace(life=life)
 
@@ -172,6 +177,16 @@ class CompiledLives:
         dynamics, kinds = self._env.dynamics, (masked, bool(self._agent.choices.levels))
         loop = _lives_on(dynamics, *kinds)
         return dynamics.kernel(loop, *examples, *results, variant=str(kinds), nogil=True)
+
+
+def modulator_step(
+    life: Record, episode: Record, readings: Record, weights: np.ndarray, reward: float
+) -> int:
+    """A kernel apart from the loop, so that it is compiled once for all tasks, and only if used."""
+    note_step(life, episode, reward)
+    sense(life, episode, readings)
+    respond(life, weights)
+    return 0
 
 
 @inlined
@@ -274,14 +289,12 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
                 if not learning:
                     continue
                 td.look(learner, table, coder, shares, observation, terminated)
-                if plan.modulated:
+                if plan.modulator:
                     if plan.keeps & FORESIGHT:
                         td.foresee(learner, table, readings, reward, terminated)
                     if plan.keeps & MOVES and plan.discrete:
                         note_move(episode, int(before), action, int(observation[0]))
-                    note_step(life, episode, reward)
-                    sense(life, episode, readings)
-                    respond(life, weights)
+                    call_at(plan.modulator, (life, episode, readings, weights, reward))
                     _set_parameters(learner, plan, life.values)
                 action = td.learn(learner, table, readings, reward, terminated, truncated)
                 diverged = not abs(readings.td_error) < td.DIVERGED

@@ -14,7 +14,8 @@ import pytest
 
 import grnm_gym
 from grnm_gym.compiled import jit
-from grnm_gym.compiled.jit import PYTHON_ONLY, aligned_zeros, kernel, records
+from grnm_gym.compiled.cache import PYTHON_ONLY
+from grnm_gym.compiled.jit import aligned_zeros, kernel, records
 
 # The maze's kernel is defined in envs/base.py, and inlines envs/moves.py through envs/maze.py.
 WALK = """

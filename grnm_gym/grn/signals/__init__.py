@@ -8,12 +8,13 @@ Shipped modulators depend on these formulas, so a changed signal needs a new nam
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 
 from grnm_gym import checks
 from grnm_gym.compiled.jit import Record, inlined
+from grnm_gym.compiled.pipeline import for_each_flag
 from grnm_gym.compiled.trig import clip
 from grnm_gym.grn.signals.base import SIGNALS as SIGNALS
 
@@ -59,29 +60,15 @@ def flags_of(signals: Collection[str]) -> int:
     return sum(1 << index for index, name in enumerate(SIGNALS) if name in signals)
 
 
-def _reading(names: list[str]) -> Callable[..., None]:
-    """One rule that reads each of these signals, if the modulator has a slot for it.
-
-    The choice is made at run time, so that one kernel serves every modulator.
-    """
-    flags = flags_of(names)
-    if len(names) > 1:
-        first, second = _reading(names[: len(names) // 2]), _reading(names[len(names) // 2 :])
-
-        def read_both(life: Record, episode: Record, readings: Record) -> None:
-            if life.reads & flags:
-                first(life, episode, readings)
-                second(life, episode, readings)
-
-        return inlined(read_both)
-    index, read = list(SIGNALS).index(names[0]), SIGNALS[names[0]].read
-
-    def read_one(life: Record, episode: Record, readings: Record) -> None:
-        if life.reads & flags:
-            value = clip(read(life, episode, readings), 0.0, 1.0)
-            life.inputs[np.uint64(life.slots[index])] = value
-
-    return inlined(read_one)
+@inlined
+def _keep(index: int, value: float, life: Record, episode: Record, readings: Record) -> None:
+    life.inputs[np.uint64(life.slots[np.uint64(index)])] = clip(value, 0.0, 1.0)
 
 
-sense = _reading(list(SIGNALS))
+_read = for_each_flag([each.read for each in SIGNALS.values()], _keep)
+
+
+@inlined
+def sense(life: Record, episode: Record, readings: Record) -> None:
+    """Put each built-in signal that the modulator reads in its slot of `life.inputs`."""
+    _read(life.reads, (life, episode, readings))
