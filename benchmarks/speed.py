@@ -1,4 +1,4 @@
-"""Prints the tables of docs/speed.md, as Markdown: `python -m benchmarks.speed`."""
+"""Prints the tables of docs/results/speed.md, as Markdown: `python -m benchmarks.speed`."""
 
 from __future__ import annotations
 

@@ -38,6 +38,7 @@ from .grn.outputs import Output as Output
 from .lives.result import Result as Result
 from .lives.spiking.population import Habitat as Habitat
 from .lives.spiking.population import evaluate_spiking as evaluate_spiking
+from .lives.tables import tabular_task as tabular_task
 from .lives.task import Task as Task
 from .optimizers.cmaes import CMAES as CMAES
 from .optimizers.grneat.optimizer import GRNEAT as GRNEAT

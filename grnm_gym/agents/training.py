@@ -163,11 +163,16 @@ def time_limit(env: gym.Env) -> int | None:
     return min((layer._max_episode_steps for layer in timed), default=None)
 
 
+def plain_core(env: gym.Env) -> Any:
+    """The env inside any wrappers that compiled loops do the work of; None if there are others."""
+    *wrappers, core = layers(env)
+    return core if all(type(wrapper) in _PLAIN for wrapper in wrappers) else None
+
+
 def compiled_core(env: gym.Env) -> Any:
     """The `CompiledEnv` inside an env, if running its rules alone would skip nothing; or None."""
-    *wrappers, core = layers(env)
-    plain = all(type(wrapper) in _PLAIN for wrapper in wrappers)
-    return core if plain and getattr(core, "follows_dynamics", False) else None
+    core = plain_core(env)
+    return core if getattr(core, "follows_dynamics", False) else None
 
 
 def step_cap(env: gym.Env, max_steps: int | None, timed: bool = False) -> int:

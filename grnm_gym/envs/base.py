@@ -129,6 +129,10 @@ class CompiledEnv(HoldsKernels, gym.Env):
 
         return stepper_address(self.dynamics, self.states.dtype, self.actions.example)
 
+    def first_states(self, seeds: np.ndarray) -> np.ndarray:
+        """The state that the compiled loop starts each seed's life from, or one for them all."""
+        return self.states
+
     @classmethod
     def vector(
         cls,

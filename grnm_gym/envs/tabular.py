@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
+from grnm_gym import checks
 from grnm_gym.compiled.jit import Record, inlined
-from grnm_gym.compiled.streams import random
+from grnm_gym.compiled.streams import numpy_random, random
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.catalogue import Protocol
 from grnm_gym.envs.dynamics import Dynamics
@@ -21,30 +22,35 @@ _PLANNED_STEPS = 600
 
 
 @inlined
-def _draw(walker: Record, world: np.ndarray, row: int) -> tuple[float, bool]:
-    chance = random(walker)
-    while chance >= world[row, CHANCE]:
-        row += 1
-    walker.at, reward = int(world[row, NEXT]), world[row, REWARD]
+def _draw(walker: Record, world: np.ndarray, row: int, count: int) -> tuple[float, bool]:
+    """Take one of `count` outcomes: the first whose running sum is above a random number."""
+    chance = numpy_random(walker.pcg) if walker.like_numpy else random(walker)
+    while count > 1:
+        half = count >> 1
+        row += half if chance >= world[np.uint64(row + half - 1), CHANCE] else 0
+        count -= half
+    outcome = world[np.uint64(row)]
+    walker.at, reward = int(outcome[NEXT]), outcome[REWARD]
     if walker.noisy:  # the sum of three even draws is close to normal, with a variance of 1/4
-        reward += world[row, NOISE] * 2 * (random(walker) + random(walker) + random(walker) - 1.5)
-    return reward, world[row, ENDS] != 0
+        reward += outcome[NOISE] * 2 * (random(walker) + random(walker) + random(walker) - 1.5)
+    return reward, outcome[ENDS] != 0
 
 
 @inlined
 def start(walker: Record, world: np.ndarray) -> None:
-    _draw(walker, world, walker.first_start)
+    _draw(walker, world, walker.first_start, len(world) - walker.first_start)
 
 
 @inlined
 def step(walker: Record, action: int, world: np.ndarray) -> tuple[float, bool]:
-    return _draw(walker, world, (walker.at * walker.actions + action) * walker.branches)
+    first = (walker.at * walker.actions + action) * walker.branches
+    return _draw(walker, world, first, walker.branches)
 
 
 @inlined
 def _show_mask(walker: Record, world: np.ndarray) -> None:
-    for action in range(walker.actions):
-        row = (walker.at * walker.actions + action) * walker.branches
+    for action in range(len(walker.action_mask)):
+        row = np.uint64((walker.at * walker.actions + action) * walker.branches)
         walker.action_mask[action] = world[row, ALLOWED] != 0
 
 
@@ -87,8 +93,12 @@ class TabularEnv(CompiledEnv):
         allowed: np.ndarray | None = None,
     ) -> None:
         states, actions, branches, _ = outcomes.shape
-        if not 0 <= outcomes[..., NEXT].min() <= outcomes[..., NEXT].max() < states == len(starts):
+        if not np.isin(outcomes[..., NEXT], np.arange(states)).all() or starts.shape != (states,):
             raise ValueError(f"the table must lead to, and start in, states from 0 to {states - 1}")
+        if not np.isfinite(outcomes[..., REWARD:]).all():
+            raise ValueError("the table's rewards must be finite")
+        if allowed is not None and allowed.shape != (states, actions):
+            raise ValueError(f"allowed must be shaped {states, actions}, not {allowed.shape}")
         moves, firsts = (
             np.zeros((states, actions, branches, 6)),
             np.zeros((np.count_nonzero(starts), 6)),
@@ -97,20 +107,21 @@ class TabularEnv(CompiledEnv):
         moves[..., 0, ALLOWED] = True if allowed is None else allowed
         firsts[:, NEXT] = np.flatnonzero(starts)
         firsts[:, CHANCE] = starts[starts != 0]
-        for rows in (moves, firsts):
+        for rows, whose in ((moves, "state {}, action {}"), (firsts, "the starts")):
             sums = rows[..., CHANCE].cumsum(axis=-1)
-            if not np.allclose(sums[..., -1], 1):
-                raise ValueError(
-                    "the chances of an action's outcomes, and of the starts, must sum to 1"
-                )
+            valid = np.isclose(rows[..., CHANCE].sum(-1), 1) & (rows[..., CHANCE] >= 0).all(-1)
+            if not valid.all():
+                place = whose.format(*np.argwhere(~valid)[0])
+                raise ValueError(f"the probabilities of {place} must be 0 or more, and sum to 1")
             rows[..., CHANCE] = sums / sums[..., -1:]
         sizes = {"actions": actions, "branches": branches, "first_start": moves[..., 0].size}
+        draws = {"noisy": bool(np.any(noise)), "like_numpy": False, "pcg": np.zeros(4, np.int64)}
         mask = {} if allowed is None else {"action_mask": np.ones(actions, np.bool_)}
         super().__init__(
             Dynamics(masked_start, masked_step, observe)
             if mask
             else Dynamics(start, step, observe),
-            {"at": 0, "noisy": bool(np.any(noise)), **sizes, **mask},
+            {"at": 0, **draws, **sizes, **mask},
             spaces.Discrete(states),
             actions,
             np.concatenate([moves.reshape(-1, 6), firsts]),
@@ -121,10 +132,18 @@ class TabularEnv(CompiledEnv):
 def outcomes_of(states: int, actions: int, of: Callable[[int, int], Sequence[Any]]) -> np.ndarray:
     """The array of outcomes, from a function that lists an action's as Gymnasium's `P` does."""
     listed = [of(state, action) for state in range(states) for action in range(actions)]
-    outcomes = np.zeros((len(listed), max(map(len, listed)), 4))
-    for rows, found in zip(outcomes, listed, strict=True):
-        rows[: len(found)] = found
-    return outcomes.reshape(states, actions, -1, 4)
+    counts = np.array([len(found) for found in listed])
+    outcomes = zero_outcomes(states, actions, counts.max())
+    used = np.arange(counts.max()) < counts.reshape(states, actions, 1)
+    outcomes[used] = [outcome for found in listed for outcome in found]
+    return outcomes
+
+
+def zero_outcomes(states: int, actions: int, branches: int) -> np.ndarray:
+    """An array of outcomes to fill in, unless it would be past the limit."""
+    size = states * actions * branches
+    checks.whole("states × actions × outcomes of an action", size, high=checks.MAX_TABLE_OUTCOMES)
+    return np.zeros((states, actions, branches, 4))
 
 
 def best_return(

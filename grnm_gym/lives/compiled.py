@@ -94,26 +94,26 @@ class CompiledLives:
 
         Columns past the episodes of learning are greedy tests.
         """
+        seeds = np.ascontiguousarray(seeds, np.uint64)
         # Taken away while in use, so that an exception cannot leave a used table behind.
         working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
-        plan, fresh = self._plan(candidate, returns.shape[1] - self._episodes)
+        plan, fresh = self._plan(candidate, seeds, returns.shape[1] - self._episodes)
         schedule = self._schedule(candidate, self._episodes)
         arguments = self._arguments(plan, fresh, working, table, candidate.packed, schedule)
-        seeds = np.ascontiguousarray(seeds, np.uint64)
         while not self._kernel(*arguments, seeds, returns, lengths):
             raise_if_stopped()
         self._local.scratch = working, table
 
     def prepare(self, candidate: BaseModulator) -> None:
         """Compile the loop, and raise if the candidate cannot run in it."""
-        self._plan(candidate, 0)
+        self._plan(candidate, np.zeros(0, np.uint64), 0)
         self._kernel  # noqa: B018
 
     def run_for(self, candidate: BaseModulator, seed: int, steps: int, tests: int) -> Lived | None:
         """One life of so many steps, and its greedy episodes. None if the learner diverged."""
         working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
-        plan, fresh = self._plan(candidate, tests, steps)
         returns, lengths, seeds = np.zeros((1, 0)), np.zeros((1, 0), np.int64), np.uint64([seed])
+        plan, fresh = self._plan(candidate, seeds, tests, steps)
         while not plan["run"][0]:
             raise_if_stopped()
             if plan["episode"][0] == (room := returns.shape[1]):
@@ -133,7 +133,7 @@ class CompiledLives:
         return Lived(history, History(*(each.sum(keepdims=True) for each in cut)), tested)
 
     def _plan(
-        self, modulator: BaseModulator, tests: int, steps: int = _NEVER
+        self, modulator: BaseModulator, seeds: Any, tests: int, steps: int = _NEVER
     ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
@@ -148,7 +148,7 @@ class CompiledLives:
         sizes = (self._episodes, tests, steps, False, self._max_steps)
         plan = np.array([(*sizes, address, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
-        return plan, self._fresh._replace(life=life)
+        return plan, self._fresh._replace(state=self._env.first_states(seeds), life=life)
 
     def _schedule(self, modulator: BaseModulator, episodes: int) -> np.ndarray:
         """The parameters at the start of each of the first episodes."""
@@ -251,7 +251,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
         life, episode = working.life[0], working.episode[0]
         while plan.run < len(seeds) and steps < STEPS_PER_CALL and plan.episode < returns.shape[1]:
             if plan.episode == 0:
-                assign(working.state[0], fresh.state[0])
+                assign(working.state[0], fresh.state[plan.run % len(fresh.state)])
                 assign(working.learner[0], fresh.learner[0])
                 assign(working.readings[0], fresh.readings[0])
                 assign(working.life[0], fresh.life[0])

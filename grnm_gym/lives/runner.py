@@ -106,7 +106,7 @@ class Runner:
             self.neural = not self._linear and isinstance(
                 self.agent(env, 0, **self.settings), NeuralAgent
             )
-            self.compiled = self._can_compile(env)
+            self.compiled = self._can_compile(task, env)
 
     @property
     def columns(self) -> int:
@@ -214,14 +214,15 @@ class Runner:
     def __getstate__(self) -> dict[str, Any]:
         return {key: value for key, value in vars(self).items() if key != "_compiled_lives"}
 
-    def _can_compile(self, env: gym.Env) -> bool:
-        if (core := compiled_core(env)) is None or self.neural:
-            return core is not None
+    def _can_compile(self, task: Task, env: gym.Env) -> bool:
+        if self.neural:
+            return compiled_core(env) is not None
         attributes = self.wrapper_settings.get("attributes", {})
         return (
             self._linear
             and self.wrapper_settings.keys() <= {"attributes"}
             and isinstance(attributes, Mapping)
+            and (core := task.compiled(env)) is not None
             and getattr(core.observation_space, "n", 0) <= LARGEST_AXIS
             and all(name == target and name in TUNABLE for name, target in attributes.items())
         )
@@ -229,7 +230,7 @@ class Runner:
     @cached_property
     def _compiled_lives(self) -> CompiledLives:
         task: Any = self.task
-        env = task.make().unwrapped
+        env = task.compiled(task.make())
         named = tuple(self.wrapper_settings.get("attributes", ()))
         agent = self.agent(env, 0, **self.settings)
         return CompiledLives(env, agent, task.episodes, task.max_steps, task.t_max, named)

@@ -11,8 +11,9 @@ import numpy as np
 from gymnasium.envs.registration import EnvSpec, load_env_creator
 
 from grnm_gym import checks
-from grnm_gym.agents.training import History, step_cap, time_limit
+from grnm_gym.agents.training import History, compiled_core, plain_core, step_cap, time_limit
 from grnm_gym.envs.catalogue import CATALOGUE, Protocol, protocol_of
+from grnm_gym.envs.toy_text import compiled_copy
 
 DEFAULT_EPISODES = 100
 
@@ -89,6 +90,14 @@ class Task:
         limit, protocol = time_limit(env), protocol_of(env)
         cap = step_cap(env, self.max_steps or limit or (protocol and protocol.max_steps))
         return env if limit == cap else gym.wrappers.TimeLimit(env, cap)
+
+    def compiled(self, env: gym.Env) -> Any:
+        """A `CompiledEnv` with the same episodes as `env`, which `make` gave; or None."""
+        core = compiled_core(env)
+        # A function may have edited Gymnasium's env, or may make another for each life.
+        if core is None and isinstance(self.env, str) and (original := plain_core(env)) is not None:
+            return compiled_copy(original)
+        return core
 
     def completed(self, env: gym.Env) -> Task:
         """This task with its gaps filled from the protocol of `env`, which `make` gave."""

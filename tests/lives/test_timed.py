@@ -14,7 +14,9 @@ DECAY = grnm.Decay(grnm.Fixed(epsilon=0.5), grnm.Fixed(epsilon=0.0), 200)
 
 
 def history(*episodes):
-    return grnm.History(*(np.array([e[i] for e in episodes], k) for i, k in enumerate((float, int))))
+    return grnm.History(
+        *(np.array([e[i] for e in episodes], k) for i, k in enumerate((float, int)))
+    )
 
 
 EPISODE = st.tuples(st.integers(-99, 99), st.integers(1, 30))
@@ -31,7 +33,9 @@ def test_each_step_is_credited_with_its_episodes_return(ended, cut, parts):
 
 
 def test_each_env_has_its_own_episodes():
-    lived = Lived(history((1, 2), (5, 4), (3, 2)), history((9, 1), (9, 1)), envs=np.array([0, 1, 0]))
+    lived = Lived(
+        history((1, 2), (5, 4), (3, 2)), history((9, 1), (9, 1)), envs=np.array([0, 1, 0])
+    )
     assert lived.in_parts(5)[0].tolist() == [3, 3, 4, 4, 4]
 
 
