@@ -201,6 +201,17 @@ def only(_: Any, position: Any, width: Any) -> Any:
     return mask(types.intp, width), emit
 
 
+@intrinsic(prefer_literal=True)
+def mask_of(_: Any, number: Any, width: Any) -> Any:
+    """The inverse of `bits`."""
+    mask = LanesType(width.literal_value, truth=True)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        return builder.bitcast(builder.trunc(values[0], ir.IntType(mask.width)), mask.llvm)
+
+    return mask(types.intp, width), emit
+
+
 @intrinsic
 def bits(_: Any, mask: Any) -> Any:
     """A mask as a number, with lane 0 in the lowest bit."""
@@ -271,18 +282,49 @@ def transpose_square(
     return types.none(array, *[types.intp] * 4, width), emit
 
 
-@intrinsic
-def total(_: Any, lanes: Any) -> Any:
-    """The sum of the lanes, added pairwise."""
-
+def _pairwise(lanes: Any, combine: Callable[[Any, Any, Any], Any]) -> Any:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         (vector,), reach = values, lanes.width // 2
         while reach:
             partners = _shuffled(builder, vector, [i ^ reach for i in range(lanes.width)])
-            vector, reach = builder.fadd(vector, partners), reach // 2
+            vector, reach = combine(builder, vector, partners), reach // 2
         return builder.extract_element(vector, _INT32(0))
 
     return lanes.element(lanes), emit
+
+
+@intrinsic
+def total(_: Any, lanes: Any) -> Any:
+    """The sum of the lanes, added pairwise."""
+    return _pairwise(lanes, _add)
+
+
+@intrinsic
+def largest(_: Any, lanes: Any) -> Any:
+    """The largest of the lanes."""
+    return _pairwise(lanes, lambda code, a, b: code.select(code.fcmp_ordered(">", a, b), a, b))
+
+
+@intrinsic
+def as_float64(_: Any, lanes: Any) -> Any:
+    """Lanes of float32, made wider."""
+    wide = LanesType(lanes.width)
+    return wide(lanes), lambda context, builder, signature, values: builder.fpext(
+        *values, wide.llvm
+    )
+
+
+@intrinsic
+def take_lowest(_: Any, number: Any) -> Any:
+    """The position of the lowest bit that is set, and the number without that bit."""
+    pair = types.UniTuple(types.int64, 2)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        (number,) = values
+        rest = builder.and_(number, builder.sub(number, number.type(1)))
+        return context.make_tuple(builder, pair, [builder.cttz(number, cgutils.false_bit), rest])
+
+    return pair(types.int64), emit
 
 
 @intrinsic

@@ -80,18 +80,17 @@ def for_each_flag(rules: Sequence[Callable[..., Any]], keep: Callable[..., None]
         flags, kinds = values[0], tuple(signature.args[1])
         given = cgutils.unpack_tuple(builder, values[1])
 
-        def among(first: int, stop: int) -> None:  # by halves, to skip many with one test
+        def if_any(first: int, stop: int) -> Any:
             chosen = builder.and_(flags, flags.type(2**stop - 2**first))
-            with builder.if_then(cgutils.is_not_null(builder, chosen), likely=True):
-                if stop - first > 1:
-                    among(first, (first + stop) // 2)
-                    among((first + stop) // 2, stop)
-                else:
-                    result, kind = _call(context, builder, rules[first], kinds, given)
-                    found = [flags.type(first), result, *given]
-                    _call(context, builder, keep, (types.int64, kind, *kinds), found)
+            return builder.if_then(cgutils.is_not_null(builder, chosen), likely=True)
 
-        among(0, len(rules))
+        for first in range(0, len(rules), 8):
+            with if_any(first, first + 8):  # to skip many with one test
+                for index in range(first, min(first + 8, len(rules))):
+                    with if_any(index, index + 1):
+                        result, kind = _call(context, builder, rules[index], kinds, given)
+                        found = [flags.type(index), result, *given]
+                        _call(context, builder, keep, (types.int64, kind, *kinds), found)
 
     return intrinsic(lambda _, flags, arguments: (types.none(types.int64, arguments), emit))
 

@@ -11,8 +11,9 @@ TUNABLE = PARAMETERS + LEVERS
 TD_ERROR, NORMS, VISITS, FORESIGHT = 1, 2, 4, 8
 MOVES = 16  # the env's states and actions, as numbers
 LEVERED = 32  # no signal's need: the learner must keep what its levers use
+TRACE_HERE = 64
 # What only our own learners can give.
-INTERNAL = NORMS | VISITS | FORESIGHT
+INTERNAL = NORMS | VISITS | FORESIGHT | TRACE_HERE
 
 READINGS = [
     ("td_error", np.float64),  # δ of the last update
@@ -22,7 +23,7 @@ READINGS = [
     ("w_dot_w", np.float64),
     ("trace_sum", np.float64),
     ("weight_count", np.float64),
-    # VISITS: means over the features of the state and action that the next update is for.
+    # VISITS, TRACE_HERE: means over the features of the state and action to be updated next.
     ("visits", np.float64),
     ("trace_here", np.float64),
     # FORESIGHT: the step that the next update is for, and the state s' that it led to.

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -10,12 +10,22 @@ from numpy.typing import ArrayLike
 
 from grnm_gym import checks
 from grnm_gym.compiled.jit import HoldsKernels, Record, aligned_zeros, inlined, kernel, records
-from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, total, where
+from grnm_gym.compiled.lanes import (
+    Lanes,
+    bits,
+    filled,
+    load,
+    multiply_add,
+    store,
+    take_lowest,
+    total,
+    where,
+)
 from grnm_gym.grn.genome import Genome
 from grnm_gym.grn.sources import Sources
 
 BLOCK = 16  # proteins that are updated together
-ROWS = 4  # proteins whose influence is added together
+WORD = 64  # proteins that one number has a bit for
 
 # Within these limits no sum overflows and no reciprocal does; beyond them nothing would differ.
 _FASTEST = 1e300
@@ -33,6 +43,13 @@ NETWORK_FIELDS = [
     ("signal_count", np.int64),  # the inputs that a gate passes on; `input_count` need no gate
     ("gate_count", np.int64),
     ("gates", np.uint8, (checks.MAX_GATES, checks.MAX_FACTORS)),  # a count, then as many inputs
+    # These have a bit for each regulator, signal or gate.
+    ("present", np.int64, (checks.MAX_PROTEINS // WORD,)),  # the regulators whose level is above 0
+    ("behind", np.int64, (checks.MAX_GATES,)),  # the signals behind each gate
+    ("needed", np.int64, (checks.MAX_GATES,)),  # its factors
+    ("factors", np.int64),  # those of any gate
+    ("factors_on", np.int64),  # those of them that are above 0
+    ("open_gates", np.int64),
 ]
 
 
@@ -85,44 +102,74 @@ def pack(weights: np.ndarray, regulators: int, sources: Sources | None = None) -
 
 
 def in_blocks(*matrices: np.ndarray) -> np.ndarray:
-    """Lay out (targets, sources) matrices side by side, padded as `add_rows` reads them."""
-    targets, widths = len(matrices[0]), [-(-m.shape[1] // ROWS) * ROWS for m in matrices]
-    padded = np.zeros((-(-targets // BLOCK) * BLOCK, sum(widths)))
-    for index, matrix in enumerate(matrices):
-        padded[:targets, sum(widths[:index]) :][:, : matrix.shape[1]] = matrix
-    blocks = aligned_zeros((len(padded) // BLOCK, sum(widths), BLOCK))
-    blocks[:] = padded.reshape(len(blocks), BLOCK, -1).transpose(0, 2, 1)
+    """Lay out (targets, sources) matrices side by side, as `add_rows` reads them."""
+    joined = np.hstack(matrices)
+    blocks = aligned_zeros((-(-len(joined) // BLOCK), joined.shape[1], BLOCK))
+    for block, first in zip(blocks, range(0, len(joined), BLOCK), strict=True):
+        block[:, : len(joined) - first] = joined[first : first + BLOCK].T
     return blocks.ravel()
+
+
+def as_bits(places: Iterable[int]) -> np.int64:
+    """The number that has a bit for each of these places, which are below 64."""
+    return np.uint64(sum(1 << place for place in set(places))).view(np.int64)
+
+
+@inlined
+def first_bits(count: int) -> int:
+    """A bit for each of the first `count` places, or for all 64."""
+    return ~(-1 << count) if count < WORD else -1
 
 
 @inlined
 def add_rows(
-    sums: Lanes, weights: np.ndarray, row: int, sources: np.ndarray, first: int, stop: int
-) -> tuple[Lanes, int]:
-    """Add a row of weights times its source, for each source. Return the next row too."""
-    for j in range(first, stop, ROWS):
-        a = load(weights, row, BLOCK) * sources[np.uint64(j)]
-        b = load(weights, row + BLOCK, BLOCK) * sources[np.uint64(j + 1)]
-        a = multiply_add(load(weights, row + 2 * BLOCK, BLOCK), sources[np.uint64(j + 2)], a)
-        b = multiply_add(load(weights, row + 3 * BLOCK, BLOCK), sources[np.uint64(j + 3)], b)
-        sums, row = sums + (a + b), row + ROWS * BLOCK
-    return sums, row
+    sums: Lanes, weights: np.ndarray, row: int, sources: np.ndarray, first: int, chosen: int
+) -> Lanes:
+    """For each bit j of `chosen`, add row `row` + j of the weights times source `first` + j."""
+    others = filled(0.0, BLOCK)  # two sums in turn, so that neither waits for the other
+    while chosen:
+        j, chosen = take_lowest(chosen)
+        sums = multiply_add(_row(weights, row + j), sources[np.uint64(first + j)], sums)
+        if chosen:
+            j, chosen = take_lowest(chosen)
+            others = multiply_add(_row(weights, row + j), sources[np.uint64(first + j)], others)
+    return sums + others
 
 
 @inlined
-def _add_gated_rows(
-    sums: Lanes, weights: np.ndarray, row: int, network: Record
-) -> tuple[Lanes, int]:
-    inputs, count = network.inputs, network.signal_count
-    for index in range(network.gate_count):
+def _row(weights: np.ndarray, row: int) -> Lanes:
+    return load(weights, row * BLOCK, BLOCK)
+
+
+@inlined
+def _above_zero(amounts: np.ndarray, first: int, count: int) -> int:
+    found = 0
+    for place in range(0, min(count, WORD), BLOCK):
+        found |= bits(load(amounts, first + place, BLOCK) > 0.0) << place
+    return found & first_bits(count)
+
+
+@inlined
+def _find_open_gates(network: Record) -> None:
+    on = _above_zero(network.inputs, 0, network.signal_count) & network.factors
+    if on != network.factors_on:  # which is seldom
+        network.factors_on, network.open_gates = on, 0
+        for gate in range(network.gate_count):
+            network.open_gates |= (network.needed[gate] & ~on == 0) << gate
+
+
+@inlined
+def _add_gated_rows(sums: Lanes, weights: np.ndarray, row: int, network: Record) -> Lanes:
+    inputs, left = network.inputs, network.open_gates
+    while left:
+        index, left = take_lowest(left)
         gate, opening = network.gates[np.uint64(index)], 1.0
         for factor in range(gate[0]):
             opening *= inputs[gate[np.uint64(1 + factor)]]
-        if opening > 0:
-            behind, _ = add_rows(filled(0.0, BLOCK), weights, row, inputs, 0, count)
-            sums = multiply_add(behind, opening, sums)
-        row += (count + ROWS - 1) // ROWS * ROWS * BLOCK
-    return sums, row
+        rows, chosen = row + index * network.signal_count, network.behind[np.uint64(index)]
+        behind = add_rows(filled(0.0, BLOCK), weights, rows, inputs, 0, chosen)
+        sums = multiply_add(behind, opening, sums)
+    return sums
 
 
 @inlined
@@ -131,15 +178,23 @@ def react(network: Record, weights: np.ndarray) -> float:
 
     Returns that sum, and leaves the undivided concentrations in `raw_levels`.
     """
-    regulated = network.output_count + network.regulator_count
-    row, amounts = 0, filled(0.0, BLOCK)
+    outputs, regulators, inputs = network.output_count, network.regulator_count, network.input_count
+    # Most regulators are silent, and most gates are shut. Their rows would add nothing.
+    for j in range(0, regulators, WORD):
+        network.present[j // WORD] = _above_zero(network.levels, outputs + j, regulators - j)
+    if network.gate_count:
+        _find_open_gates(network)
+    regulated, row, amounts = outputs + regulators, 0, filled(0.0, BLOCK)
     for first in range(0, regulated, BLOCK):
         levels = load(network.levels, first, BLOCK)
-        levels, row = add_rows(
-            levels, weights, row, network.levels, network.output_count, regulated
-        )
-        levels, row = add_rows(levels, weights, row, network.inputs, 0, network.input_count)
-        levels, row = _add_gated_rows(levels, weights, row, network)
+        for j in range(0, regulators, WORD):
+            present = network.present[j // WORD]
+            levels = add_rows(levels, weights, row + j, network.levels, outputs + j, present)
+        row += regulators
+        for j in range(0, inputs, WORD):
+            levels = add_rows(levels, weights, row + j, network.inputs, j, first_bits(inputs - j))
+        levels = _add_gated_rows(levels, weights, row + inputs, network)
+        row += inputs + network.gate_count * network.signal_count
         levels = where(levels > _TRACE_AMOUNT, levels, 0.0)
         store(network.raw_levels, first, levels)
         amounts += levels

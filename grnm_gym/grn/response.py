@@ -14,7 +14,7 @@ from grnm_gym.compiled.jit import Record, inlined, records
 from grnm_gym.compiled.lanes import Lanes, filled, load, multiply_add, store, where
 from grnm_gym.compiled.readings import TUNABLE
 from grnm_gym.grn.interface import BaseModulator
-from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, add_rows, react
+from grnm_gym.grn.network import BLOCK, NETWORK_FIELDS, add_rows, as_bits, first_bits, react
 from grnm_gym.grn.outputs import Output
 from grnm_gym.grn.signals import SIGNALS, flags_of
 from grnm_gym.grn.signals.moves import LEAST_TABLE_RATE
@@ -126,7 +126,7 @@ def _blank_life(
 ) -> np.ndarray:
     """All of the record that the genomes of one evolution share, as bytes."""
     life = records(LIFE)
-    signals, ungated, gates, _ = sources_of(receptors)
+    signals, ungated, gates, slots = sources_of(receptors)
     if t_max is not None:
         life["t_max"] = checks.real("t_max", t_max, 1, 1e9)
     elif "episode_time" in signals:
@@ -137,6 +137,9 @@ def _blank_life(
     life["signal_count"], life["gate_count"] = len(signals), len(gates)
     for index, factors in enumerate(gates):
         life["gates"][0, index, : 1 + len(factors)] = len(factors), *factors
+        life["needed"][0, index] = as_bits(factors)
+        life["behind"][0, index] = as_bits(signal for gate, signal in slots if gate == index + 1)
+    life["factors"] = np.bitwise_or.reduce(life["needed"][0])
     life["steep"][0, : len(outputs)] = [output.curve == "switch" for output in outputs]
     life["reads"], life["switches"] = flags_of(signals), life["steep"].any()
     life["slots"] = [signals.index(name) if name in signals else -1 for name in SIGNALS]
@@ -199,7 +202,7 @@ def _eighth_power(x: Lanes) -> Lanes:
 
 @inlined
 def _map_linearly(life: Record, weights: np.ndarray) -> None:
-    sums, _ = add_rows(filled(0.0, BLOCK), weights, 0, life.inputs, 0, life.input_count)
+    sums = add_rows(filled(0.0, BLOCK), weights, 0, life.inputs, 0, first_bits(life.input_count))
     store(life.levels, 0, sums)
     for index in range(life.output_count - 1):
         life.levels[index] = 1 / (1 + math.exp(-life.levels[index]))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,7 +15,7 @@ from grnm_gym.agents.linear.traces import Weights
 from grnm_gym.agents.training import History
 from grnm_gym.compiled.jit import Record, address_of, assign, inlined, on_stack, records
 from grnm_gym.compiled.linking import call_at
-from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, TUNABLE
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, READINGS, TUNABLE
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
@@ -137,11 +137,7 @@ class CompiledLives:
     ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
-        keeps, address = needs_of(modulator.signals), 0
-        if modulator.signals:
-            fresh = self._fresh
-            examples = (fresh.life[0], fresh.episode[0], fresh.readings[0], np.zeros(0), 0.0)
-            address = address_of(modulator_step, *examples)
+        keeps, address = needs_of(modulator.signals), _step_address() if modulator.signals else 0
         if any(self._starts[name] or name in driven for name in LEVERS):
             keeps |= LEVERED
         discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
@@ -177,6 +173,12 @@ class CompiledLives:
         dynamics, kinds = self._env.dynamics, (masked, bool(self._agent.choices.levels))
         loop = _lives_on(dynamics, *kinds)
         return dynamics.kernel(loop, *examples, *results, variant=str(kinds), nogil=True)
+
+
+@cache
+def _step_address() -> int:
+    examples = (records(kind)[0] for kind in (LIFE, EPISODE, READINGS))
+    return address_of(modulator_step, *examples, np.zeros(0), 0.0)
 
 
 def modulator_step(

@@ -19,7 +19,7 @@ from grnm_gym.agents.linear.features import Bounds, Features
 from grnm_gym.agents.linear.observations import Flat, flattener, unbatched
 from grnm_gym.agents.linear.traces import WIDTH
 from grnm_gym.compiled.jit import HoldsKernels, kernel, records
-from grnm_gym.compiled.readings import LEVERED, NORMS, READINGS, TUNABLE, VISITS
+from grnm_gym.compiled.readings import LEVERED, NORMS, READINGS, TRACE_HERE, TUNABLE, VISITS
 from grnm_gym.compiled.streams import AGENT_STREAM, stream_from
 
 _PREDICT_STREAM = ~AGENT_STREAM
@@ -124,7 +124,7 @@ class LinearAgent(HoldsKernels):
         self.learner = td.new_learner(self.features.active, self._actions, self.method)
         self.learner["accumulate"] = checks.flag("accumulate", accumulate)
         self.learner["bounded_step"] = float(alpha_bound)
-        self.learner["keeps"] = NORMS | VISITS | LEVERED  # cheap beside a Python call
+        self.learner["keeps"] = NORMS | VISITS | TRACE_HERE | LEVERED  # cheap beside a Python call
         self.learner["first_tie"] = checks.one_of("ties", ties, ("random", "first")) == "first"
         seed = secrets.randbits(64) if seed is None else checks.seed(seed)
         self.learner["stream"] = stream_from(seed, AGENT_STREAM)

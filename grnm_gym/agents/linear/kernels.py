@@ -53,7 +53,7 @@ def agent_predict(
         encode(coders[0], shares, observations[row], learner.active)
         td.allow(learner, masks[row])
         td.appraise(learner, table, learner.active)
-        actions[row], _ = td.choose(learner, table, learner.active)
+        actions[row] = td.choose(learner)
         for action in range(learner.actions):
             values[row, action] = learner.values[action]
     stream[0] = learner.stream

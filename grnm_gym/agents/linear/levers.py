@@ -10,13 +10,13 @@ With n the updates so far of a state and action:
 
 from __future__ import annotations
 
-import math
-
 import numpy as np
 
 from grnm_gym.agents.linear import traces
-from grnm_gym.agents.linear.traces import Weights
+from grnm_gym.agents.linear.traces import WIDTH, Weights
 from grnm_gym.compiled.jit import Record, inlined
+from grnm_gym.compiled.lanes import as_float64, load, square_root, store
+from grnm_gym.compiled.trig import exp, log
 
 # Until rewards differ, nothing gives them a scale. A cost this small makes the learner explore
 # meanwhile, and is lost in rounding beside any real reward.
@@ -48,21 +48,19 @@ def note_error(learner: Record, td_error: float) -> None:
 
 
 @inlined
-def add_bonus(learner: Record, table: Weights, features: np.ndarray) -> None:
-    """Set `learner.scores` to the values of a state's actions, with their bonuses."""
-    traces.count_visits(learner, table, features)
-    size = 4.0 * learner.bonus * learner.error_size / max(learner.error_weight, _ERROR_RATE)
-    share = np.float32(1.0 / len(features))
-    for action in range(len(learner.scores)):
-        novelty = np.float32(1) / np.sqrt(learner.tries[action] * share + np.float32(0.1))
-        learner.scores[action] = learner.values[action] + size * novelty
+def add_bonus(learner: Record) -> None:
+    """Set `learner.scores` to the values of the appraised state's actions, with their bonuses."""
+    size = learner.bonus * (4.0 * learner.error_size / max(learner.error_weight, _ERROR_RATE))
+    for first in range(0, len(learner.scores), WIDTH):
+        visits = load(learner.tries, first, WIDTH) * (1.0 / len(learner.active))
+        novelty = as_float64(1.0 / square_root(visits + 0.1))
+        store(learner.scores, first, load(learner.values, first, WIDTH) + size * novelty)
 
 
 @inlined
-def averaged_rate(learner: Record, table: Weights) -> float:
+def averaged_rate(learner: Record) -> float:
     """The learning rate for an update that has been counted. At one half it is a plain mean."""
-    visits = traces.visits_of(learner, table)
-    return max(learner.alpha, math.exp(-math.log(visits) / (2.0 * learner.averaging)))
+    return max(learner.alpha, exp(max(-0.5 * log(learner.updates) / learner.averaging, -700.0)))
 
 
 @inlined

@@ -9,8 +9,21 @@ from grnm_gym.agents.linear.features import encode
 from grnm_gym.agents.linear.observations import Flat
 from grnm_gym.agents.linear.traces import TRACE_FIELDS, WIDTH, Weights
 from grnm_gym.compiled.jit import Record, inlined, records
-from grnm_gym.compiled.lanes import bits, count_ones, filled, load, store
-from grnm_gym.compiled.readings import LEVERED, TUNABLE
+from grnm_gym.compiled.lanes import (
+    as_float64,
+    bits,
+    count_ones,
+    filled,
+    largest,
+    load,
+    mask_of,
+    store,
+    take_lowest,
+    total,
+    where,
+    width_of,
+)
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, TUNABLE
 from grnm_gym.compiled.streams import STREAM, below, random
 
 SARSA, Q_LEARNING, EXPECTED_SARSA = range(3)
@@ -28,8 +41,9 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
         [
             ("values", np.float64, padded),  # Q of each action, in the newest state
             ("padding", np.float64, padded),  # -inf where there is no action, or it is masked
-            ("tries", np.float32, padded),  # the visits of each there, for `foresee`
+            ("tries", np.float32, padded),  # the visits of each there
             ("scores", np.float64, padded),  # the values with their exploration bonuses
+            ("best", np.float64),  # the largest of the values
             STREAM,
             *((name, np.float64) for name in TUNABLE),
             ("bounded_step", np.float64),  # AlphaBound's step size, or 0 to use α
@@ -54,16 +68,21 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
 def allow(learner: Record, mask: np.ndarray) -> None:
     """Mask the actions of the next state to be appraised. A mask that allows none allows all."""
     count = 0
-    for action in range(learner.actions):
-        count += mask[action] != 0
-    for action in range(learner.actions):
-        learner.padding[action] = 0.0 if mask[action] != 0 or count == 0 else -np.inf
-    learner.allowed = count if count else learner.actions
+    for first in range(0, len(learner.padding), WIDTH):
+        allowed = 0
+        for lane in range(min(WIDTH, len(mask) - first)):
+            allowed |= (mask[np.uint64(first + lane)] != 0) << lane
+        store(learner.padding, first, where(mask_of(allowed, WIDTH), filled(0.0, WIDTH), -np.inf))
+        count += count_ones(allowed)
+    if count == 0:
+        for action in range(len(mask)):
+            learner.padding[action] = 0.0
+    learner.allowed = count if count else len(mask)
 
 
 @inlined
 def appraise(learner: Record, table: Weights, features: np.ndarray) -> None:
-    """Set `learner.values` to Q(s, ·) for the state with these features."""
+    """Set the learner's `values`, `best` and `tries` for the state with these features."""
     for first in range(0, len(learner.values), WIDTH):
         # Two sums in turn, since the next step waits for this chain of additions.
         even, odd = load(learner.padding, first, WIDTH), filled(-0.0, WIDTH)
@@ -71,15 +90,29 @@ def appraise(learner: Record, table: Weights, features: np.ndarray) -> None:
             cell = traces.cell_of(learner, features[tiling], first)
             even, odd = odd + traces.weights_and_traces(learner, table, cell)[0], even
         store(learner.values, first, even + odd)
+    learner.best = _largest_of(learner.values)
+    if learner.keeps & (FORESIGHT | LEVERED):
+        traces.count_visits(learner, table, features)
 
 
 @inlined
-def _first_best(values: np.ndarray) -> tuple[int, float]:
-    action, best = 0, values[0]
-    for other in range(1, len(values)):
-        if values[other] > best:
-            action, best = other, values[other]
-    return action, best
+def _largest_of(values: np.ndarray) -> float:
+    best = load(values, 0, WIDTH)
+    for first in range(WIDTH, len(values), WIDTH):
+        others = load(values, first, WIDTH)
+        best = where(others > best, others, best)
+    return largest(best)
+
+
+@inlined
+def _find(values: np.ndarray, value: float) -> tuple[int, int]:
+    """The first action that has this value, or 0 if none has; and how many have it."""
+    action = count = 0
+    for first in range(len(values) - WIDTH, -1, -WIDTH):
+        equal = bits(load(values, first, WIDTH) == value)
+        action = first + take_lowest(equal)[0] if equal else action
+        count += count_ones(equal)
+    return action, count
 
 
 @inlined
@@ -93,24 +126,21 @@ def _nth_equal(values: np.ndarray, value: float, skip: int) -> int:
 
 
 @inlined
-def choose(learner: Record, table: Weights, features: np.ndarray) -> tuple[int, float]:
-    """An ε-greedy action in the state that was last appraised; and the largest value there."""
-    action, best = _first_best(learner.values)
+def choose(learner: Record) -> int:
+    """An ε-greedy action in the state that was last appraised."""
     if random(learner) < learner.epsilon:
         action = below(learner, learner.allowed)
         masked = learner.allowed < learner.actions
-        return _nth_equal(learner.padding, 0.0, action) if masked else action, best
+        return _nth_equal(learner.padding, 0.0, action) if masked else action
     if learner.bonus > 0:
-        levers.add_bonus(learner, table, features)
-        return _break_ties(learner, learner.scores, *_first_best(learner.scores)), best
-    return _break_ties(learner, learner.values, action, best), best
+        levers.add_bonus(learner)
+        return _greedy(learner, learner.scores, _largest_of(learner.scores))
+    return _greedy(learner, learner.values, learner.best)
 
 
 @inlined
-def _break_ties(learner: Record, values: np.ndarray, action: int, best: float) -> int:
-    ties = 0
-    for first in range(0, len(values), WIDTH):
-        ties += count_ones(bits(load(values, first, WIDTH) == best))
+def _greedy(learner: Record, values: np.ndarray, best: float) -> int:
+    action, ties = _find(values, best)
     if ties == 1 or learner.first_tie:
         return action
     return _nth_equal(values, best, below(learner, ties))
@@ -128,7 +158,7 @@ def act(
     """Choose an action where `learn` has not: at an episode's start, or without learning."""
     encode(coder, shares, observation, learner.active)
     appraise(learner, table, learner.active)
-    learner.action, _ = choose(learner, table, learner.active)
+    learner.action = choose(learner)
     traces.survey(learner, table, readings)
     return learner.action
 
@@ -158,11 +188,11 @@ def foresee(
     readings.best_value = readings.lead = readings.best_trace = 0.0
     readings.best_visits = readings.fewest_visits = 0.0
     if not terminated:
-        action, best = _first_best(learner.values)
-        traces.count_visits(learner, table, learner.upcoming)
-        fewest, share = np.inf, 1.0 / len(learner.active)
-        for other in range(len(learner.tries)):
-            fewest = min(fewest, learner.tries[other] - learner.padding[other])
+        best, fewest, share = learner.best, np.inf, 1.0 / len(learner.active)
+        action, _ = _find(learner.values, best)
+        for first in range(0, len(learner.tries), WIDTH):
+            tries = as_float64(load(learner.tries, first, WIDTH))
+            fewest = min(fewest, -largest(load(learner.padding, first, WIDTH) - tries))
         readings.outcome = learner.upcoming[0]
         readings.best_value, readings.lead = best, best - _mean_value(learner)
         readings.best_visits = learner.tries[np.uint64(action)] * share
@@ -196,7 +226,7 @@ def learn(
         learner.has_scale = True
     next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
     if not terminated:
-        next_action, best = choose(learner, table, learner.upcoming)
+        next_action, best = choose(learner), learner.best
         next_value = learner.values[np.uint64(next_action)]
         if learner.method == Q_LEARNING:
             keep_traces &= next_value == best  # what follows exploration says nothing of greed
@@ -210,7 +240,7 @@ def learn(
     rate = learner.alpha
     if levered:
         levers.note_error(learner, readings.td_error)
-        rate = levers.averaged_rate(learner, table) if learner.averaging > 0 else rate
+        rate = levers.averaged_rate(learner) if learner.averaging > 0 else rate
     step_size = rate * (1.0 / len(learner.active))
     if learner.bounded_step > 0:
         step_size = _alpha_bound(learner, table, next_action, terminated)
@@ -225,18 +255,18 @@ def learn(
         traces.decay(learner, table, readings, 0.0)
 
     learner.action = next_action
-    for tiling in range(len(learner.active)):
-        learner.active[tiling] = learner.upcoming[tiling]
+    store(learner.active, 0, load(learner.upcoming, 0, width_of(learner.upcoming)))
     traces.survey(learner, table, readings)
     return next_action
 
 
 @inlined
 def _mean_value(learner: Record) -> float:
-    total = 0.0
-    for value in learner.values:
-        total += value if value > -np.inf else 0.0
-    return total / learner.allowed
+    sums = filled(0.0, WIDTH)
+    for first in range(0, len(learner.values), WIDTH):
+        values = load(learner.values, first, WIDTH)
+        sums += where(values > -np.inf, values, 0.0)
+    return total(sums) / learner.allowed
 
 
 @inlined

@@ -28,7 +28,7 @@ from grnm_gym.compiled.lanes import (
     total,
     where,
 )
-from grnm_gym.compiled.readings import FORESIGHT, LEVERED, NORMS, VISITS
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, NORMS, TRACE_HERE, VISITS
 
 WIDTH = 4
 CELL = 2 * WIDTH
@@ -47,6 +47,7 @@ TRACE_FIELDS = [
     ("largest_error", np.float64),
     ("reach", np.float64),  # the largest value that the rewards so far could add up to
     ("peak", np.float64),  # with accumulating traces, the largest ê · x of any step so far
+    ("updates", np.float64),  # of the state and action last marked, as a mean over its features
     ("traced_count", np.int64),
     ("accumulate", np.bool_),
     ("keeps", np.int64),  # which readings to keep up
@@ -78,11 +79,6 @@ def cell_of(learner: Record, feature: int, action: int) -> np.int64:
     """The cell that holds a feature's weight for an action."""
     groups = len(learner.values) // WIDTH
     return np.int64(feature) * groups + (action // WIDTH if groups > 1 else 0)
-
-
-@inlined
-def _weight_of(learner: Record, feature: int, action: int) -> np.uint64:
-    return np.uint64(np.int64(feature) * len(learner.values) + action)
 
 
 @inlined
@@ -163,14 +159,25 @@ def decay(learner: Record, table: Weights, readings: Record, factor: float) -> N
 def mark(learner: Record, table: Weights, readings: Record, action: int) -> float:
     """Set the active features' traces for an action to 1, or add 1. Return the action's value."""
     if learner.keeps & (VISITS | FORESIGHT | LEVERED):
-        for feature in learner.active:
-            table.visits[_weight_of(learner, feature, action)] += np.float32(1)
+        _count_update(learner, table, action)
     # With constants in place of the two choices, each of these compiles to its own short loop.
     if learner.accumulate:
         return _mark(learner, table, readings, action, True, True)
     if learner.keeps & NORMS:
         return _mark(learner, table, readings, action, False, True)
     return _mark(learner, table, readings, action, False, False)
+
+
+@inlined
+def _count_update(learner: Record, table: Weights, action: int) -> None:
+    visits = filled(np.float32(0), WIDTH)
+    one = where(only(action % WIDTH, WIDTH), filled(np.float32(1), WIDTH), visits)
+    for feature in learner.active:
+        place = cell_of(learner, feature, action) * WIDTH
+        counted = load(table.visits, place, WIDTH) + one
+        store(table.visits, place, counted)
+        visits += counted
+    learner.updates = total(visits * one) * (1.0 / len(learner.active))
 
 
 @inlined
@@ -217,20 +224,15 @@ def reinforce(learner: Record, readings: Record, step_size: float, td_error: flo
 
 
 @inlined
-def visits_of(learner: Record, table: Weights) -> float:
-    """The mean count of updates, over the active features, for the learner's action."""
-    visits = np.float32(0)
-    for feature in learner.active:
-        visits += table.visits[_weight_of(learner, feature, learner.action)]
-    return visits * (1.0 / len(learner.active))
-
-
-@inlined
 def survey(learner: Record, table: Weights, readings: Record) -> None:
     """Take the readings of the state and action that the next update is for."""
+    share = 1.0 / len(learner.active)
     if learner.keeps & VISITS:
-        readings.visits = visits_of(learner, table)
-        share = 1.0 / len(learner.active)
+        visits, stride = np.float32(0), len(learner.values)
+        for feature in learner.active:
+            visits += table.visits[np.uint64(np.int64(feature) * stride + learner.action)]
+        readings.visits = visits * share
+    if learner.keeps & TRACE_HERE:
         readings.trace_here = trace_on(learner, table, learner.active, learner.action) * share
 
 

@@ -46,18 +46,23 @@ def continuing(life: Record, episode: Record, readings: Record) -> float:
 def differs_from_last(kept: np.ndarray, move: float, outcome: float, reward: float) -> float:
     """Remember a move. Return 1 if it ended otherwise than last time, 0 if not, -1 if unknown."""
     last = kept[np.uint32(move) % np.uint32(MOVES_KEPT)]
-    differs = 1.0 * ((last[1] != outcome) | (last[2] != reward)) if last[0] == move + 1 else -1.0
+    known, differs = last[0] == move + 1, (last[1] != outcome) | (last[2] != reward)
     last[0], last[1], last[2] = move + 1, outcome, reward
-    return differs
+    return 1.0 * (known + (known & differs) - 1)
+
+
+@inlined
+def share_differing(repeats: float, mean: float, differs: float) -> tuple[float, float]:
+    """Update the count and the mean of the known results. A branch would be hard to predict."""
+    known = min(differs + 1, 1.0)
+    return repeats + known, toward(mean, differs, known * max(0.005, 1 / (repeats + 1)))
 
 
 @signal(FORESIGHT, life=["repeats", "varied", ("last_outcomes", np.float64, (MOVES_KEPT, 3))])
 def chance(life: Record, episode: Record, readings: Record) -> float:
     """How often a repeated move ends otherwise than before. 0 in a deterministic table."""
     differs = differs_from_last(life.last_outcomes, readings.move, readings.outcome, episode.reward)
-    if differs >= 0:
-        life.repeats += 1
-        life.varied = toward(life.varied, differs, max(0.005, 1 / life.repeats))
+    life.repeats, life.varied = share_differing(life.repeats, life.varied, differs)
     return 1.1 * life.varied / (life.varied + 0.1)
 
 

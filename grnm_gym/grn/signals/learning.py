@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from grnm_gym.compiled.jit import Record
-from grnm_gym.compiled.readings import TD_ERROR, VISITS
+from grnm_gym.compiled.readings import TD_ERROR, TRACE_HERE, VISITS
 from grnm_gym.grn.signals.base import share, signal, squashed, toward
 
 
@@ -52,7 +52,7 @@ def familiarity(life: Record, episode: Record, readings: Record) -> float:
     return readings.visits / (readings.visits + 30)
 
 
-@signal(VISITS)
+@signal(TRACE_HERE)
 def revisit(life: Record, episode: Record, readings: Record) -> float:
     """The trace already on this state and action: high when the agent goes in circles."""
     return readings.trace_here

@@ -8,8 +8,9 @@ import numpy as np
 
 from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.readings import MOVES
-from grnm_gym.grn.signals.base import signal, toward
-from grnm_gym.grn.signals.foresight import MOVES_KEPT, differs_from_last
+from grnm_gym.compiled.trig import log
+from grnm_gym.grn.signals.base import signal
+from grnm_gym.grn.signals.foresight import MOVES_KEPT, differs_from_last, share_differing
 
 # Counts are hashed into tables of these prime sizes.
 MOVE_SLOTS, STATE_SLOTS = 8191, 4093
@@ -22,7 +23,7 @@ LEAST_TABLE_RATE = 0.005
 def _counted(counts: np.ndarray, key: int) -> float:
     slot = np.uint64(key) % np.uint64(len(counts))
     counts[slot] = min(counts[slot] + 1, _MOST_VISITS)
-    return math.log(counts[slot]) * (1 / math.log(_MOST_VISITS))
+    return log(1.0 * counts[slot]) * (1 / math.log(_MOST_VISITS))
 
 
 @signal(MOVES, life=["table_like"])
@@ -55,9 +56,7 @@ def move_randomness(life: Record, episode: Record, readings: Record) -> float:
     if episode.counted:
         outcome = 1.0 * episode.next_state
         differs = differs_from_last(life.last_results, 1.0 * episode.move, outcome, episode.reward)
-        if differs >= 0:
-            life.repeated += 1
-            life.differed = toward(life.differed, differs, max(0.005, 1 / life.repeated))
+        life.repeated, life.differed = share_differing(life.repeated, life.differed, differs)
     return 1.1 * life.differed / (life.differed + 0.1)
 
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from grnm_gym.compiled.jit import Record
+from grnm_gym.compiled.trig import log
 from grnm_gym.grn.signals.base import signal
 
 
@@ -35,7 +36,7 @@ def age(life: Record, episode: Record, readings: Record) -> float:
 @signal()
 def maturity(life: Record, episode: Record, readings: Record) -> float:
     """Steps lived on a log scale, from 0 at a hundred to 1 at a million."""
-    return math.log(life.steps * 0.01) * (1 / math.log(1e4))
+    return log(life.steps * 0.01) * (1 / math.log(1e4))
 
 
 @signal()
