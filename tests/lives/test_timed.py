@@ -61,7 +61,7 @@ def test_a_score_function_gets_the_episodes_of_train():
 
 @pytest.mark.parametrize("agent", [grnm.Sarsa, grnm.DQN])
 def test_an_episode_that_never_ended_counts_as_it_stands(agent):
-    assert grnm.evaluate(MAZE, agent=agent, steps=5, runs=2).scores.tolist() == [-5, -5]
+    assert grnm.evaluate(MAZE, agent=agent, steps=5, runs=2).scores == pytest.approx([-5, -5])
 
 
 def test_a_life_has_one_length():

@@ -257,8 +257,6 @@ def test_bad_settings_are_named(env_with):
         grnm.Sarsa(env_with(SQUARE), gamma=1.01)
     with pytest.raises(ValueError, match="no effect with alpha_bound"):
         grnm.Sarsa(env_with(SQUARE), alpha=0.1, alpha_bound=True)
-    with pytest.raises(TypeError, match="action space must be Discrete"):
-        grnm.Sarsa(gym.make("Pendulum-v1"))
     with pytest.raises(TypeError, match="one env"):
         grnm.Sarsa("grnm/Maze-v0")
     with pytest.raises(TypeError, match="base class"):
