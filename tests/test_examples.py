@@ -44,10 +44,10 @@ def ppo_in_your_own_loop(lines, folder):
     assert 40 < lines[0][0] <= 500  # random actions score 22
 
 
-def sarsa_on_puddle_world(lines, folder):
+def sarsa_on_acrobot(lines, folder):
     (plain,), (modulated,), parameters, (greedy,) = lines
     assert plain < modulated < 0 and greedy < 0
-    assert len(parameters) == 4 and all(0 <= value <= 1 for value in parameters)
+    assert len(parameters) == 8 and all(0 <= value <= 1 for value in parameters)
 
 
 def spiking_agent(lines, folder):

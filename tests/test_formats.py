@@ -4,12 +4,15 @@ import json
 import re
 from pathlib import Path
 
+import gymnasium as gym
 import pytest
 
 import grnm_gym as grnm
+from grnm_gym import files
 from grnm_gym.grn.loading import resolve
 from grnm_gym.studies.paper_2007.reuptake import load_contests
 from grnm_gym.studies.paper_2007.runs import load_runs
+from grnm_gym.studies.sb3.runs import Scores
 
 ROOT = Path(__file__).parents[1]
 SAMPLES = ROOT / "tests" / "samples"
@@ -35,10 +38,29 @@ def test_the_manuals_table_matches_the_samples():
 
 @pytest.mark.parametrize(
     ("name", "first"),
-    [("fixed.json", {"alpha": 0.5, "epsilon": 0.1}), ("decay.json", {"alpha": 0.8})],
+    [
+        ("fixed.json", {"alpha": 0.5, "epsilon": 0.1}),
+        ("decay.json", {"alpha": 0.8}),
+        ("fixed-v2.json", {"bonus": 0.25, "n_steps": 64}),
+        ("decay-v2.json", {"bonus": 0.5}),
+    ],
 )
 def test_saved_baselines_open(name, first):
     assert resolve(sample(name)).at(0) == pytest.approx(first)
+
+
+def test_a_saved_agent_with_levers_opens_and_reaches_its_goal():
+    agent, env = (
+        grnm.Sarsa.load(SAMPLES / "agent-v2.json"),
+        gym.make("FrozenLake-v1", is_slippery=False),
+    )
+    assert (agent.bonus, agent.centring) == (0.2, 1)
+    assert grnm.train(agent, env, episodes=20, seed=0).returns.mean() > 0.5
+
+
+def test_a_saved_neural_run_opens():
+    scores = files.read_document(SAMPLES / "sb3-run.json", "sb3-run", 1, Scores)
+    assert scores.curve[0] < scores.curve[-1] < 0
 
 
 def test_a_saved_linear_map_opens():

@@ -228,7 +228,7 @@ class _Field:
         runner, search = self._tunable(), (self.seed, self.budget)
         wanted = self.parameters
         if wanted is None and runner.neural:
-            wanted = neural_ranges.tuned_for(sorted(self._moved())) or None
+            wanted = neural_ranges.tuned_for(runner, sorted(self._moved())) or None
         self.tuned = self.tuned or tune.best_fixed(
             self.pool, runner, *search, wanted, self.objective
         )
@@ -257,7 +257,9 @@ class _Field:
         """A runner in which every parameter that a modulator moves is free to be tuned."""
         runner = self.runner
         freed = self._moved() & set(runner.wrapper_settings.get("attributes", PARAMETERS))
-        freed = set(neural_ranges.tuned_for(self._moved())) if runner.neural else freed | set(also)
+        freed |= set(also)
+        if runner.neural:
+            freed = set(neural_ranges.tuned_for(runner, self._moved()))
         if runner.task is None or not (changes or freed & runner.settings.keys()):
             return runner
         if not (is_ours(runner) or runner.agent in LEARNERS.values()):

@@ -28,6 +28,7 @@ from grnm_gym.lives.traits import is_ours
 from grnm_gym.lives.workers import Workers
 from grnm_gym.reports.equations import acting_inputs, equations_of, signals_in
 from grnm_gym.reports.explanation import Explanation, Part, life_table
+from grnm_gym.wrappers.hyperparameters import DERIVED, setting_of
 
 _WATCHED = 3  # lives that show what the signals and outputs usually are
 
@@ -88,7 +89,10 @@ def explain(
         mean = float(series[kind, name].mean())
         if kind == "signal":
             return with_signal_held(whole, name, mean)
-        return with_output_held(whole, name, None if name in multiples else mean)
+        # A neural learner reports settings, which some outputs only lead to.
+        name = next(each for each in whole.driven if name in (each, setting_of(each)))
+        own = None if name in multiples else 0.0 if name in DERIVED else mean
+        return with_output_held(whole, name, own)
 
     moving = [part for part, values in series.items() if np.ptp(values) > 0]
     with pool:

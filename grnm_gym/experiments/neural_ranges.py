@@ -13,7 +13,7 @@ from grnm_gym.grn.outputs import Output, as_outputs
 from grnm_gym.lives.runner import Runner
 from grnm_gym.lives.traits import sample_agent
 from grnm_gym.optimizers.weights import blank_network
-from grnm_gym.wrappers.hyperparameters import RENAMED
+from grnm_gym.wrappers.hyperparameters import RENAMED, setting_of
 from grnm_gym.wrappers.neural_modulation import drivable
 
 # The ranges cover most of what RL Zoo's tuned settings use.
@@ -34,6 +34,10 @@ _TUNED = (
     Output("exploration_fraction", 0.0, 0.6),
     Output("exploration_final_eps", 0.0, 0.2, "quadratic"),
 )
+_STAND_INS = {
+    "exploration_rate": ["exploration_fraction", "exploration_final_eps"],
+    "gradient_steps": ["train_freq"],
+}
 _ROLLOUT_SPAN = 32  # a tuned rollout is within this factor of the learner's own
 
 SIGNALS = ("constant", "sensitivity", "warm_up", "budget_used")
@@ -52,12 +56,11 @@ def tuning_ranges(runner: Runner) -> dict[str, Output]:
     return ranges
 
 
-def tuned_for(outputs: Iterable[str]) -> list[str]:
-    """The settings that stand for these outputs in a tuned baseline."""
-    names = [RENAMED.get(name, name) for name in outputs]
-    if "exploration_rate" in names:
-        names += ["exploration_fraction", "exploration_final_eps"]
-    return [name for name in dict.fromkeys(names) if name != "exploration_rate"]
+def tuned_for(runner: Runner, outputs: Iterable[str]) -> list[str]:
+    """The settings of the runner's learner that stand for these outputs in a tuned baseline."""
+    names = [each for name in map(setting_of, outputs) for each in _STAND_INS.get(name, [name])]
+    ranges = tuning_ranges(runner)
+    return [name for name in dict.fromkeys(names) if name in ranges]
 
 
 def evolved_outputs(runner: Runner, given: Any = None) -> tuple[Output, ...]:

@@ -21,6 +21,7 @@ _SHARES = {
     "flipped_quadratic": "(1 - (1 - {x})^2)",
     "flipped_cubic": "(1 - (1 - {x})^3)",
     "switch": "switch({x})",
+    "log_switch": "switch({x})",
 }
 _SWITCH = (
     f"clip({1 + 2 * SWITCH_MARGIN:g} * x^{SWITCH_POWER} / "
@@ -110,7 +111,7 @@ def equations_of(
     else:
         lines.append(f"c[i] ← max(0, c[i] + {unit:g} * u[i])")
         lines += ["c[i] ← c[i] / sum(c)", "x[i] = c[i] / (c[i] + c[0] + 0.001)"]
-    if any(output.curve == "switch" for output in modulator.outputs):
+    if any(output.steep for output in modulator.outputs):
         lines.append(f"switch(x) = {_SWITCH}")
     for symbol, output in zip(outputs, modulator.outputs, strict=True):
         value, own = _curve(output, f"x[{symbol}]"), f"start({symbol})"
@@ -132,7 +133,7 @@ def _curve(output: Output, x: str) -> str:
     low, high = output.low, output.high
     if low == high:
         return f"{low:g}"
-    if output.curve == "log":
-        return f"{low:g} * ({high / low:g})^{x}"
     share = _SHARES.get(output.curve, "{x}").format(x=x)
+    if output.logarithmic:
+        return f"{low:g} * ({high / low:g})^{share}"
     return f"{low:g} + " * (low != 0) + f"{high - low:g} * " * (high - low != 1) + share

@@ -14,6 +14,7 @@ from grnm_gym.lives.trace import Trace
 from grnm_gym.reports.equations import Equations
 from grnm_gym.reports.summaries import Estimate, digits_of
 from grnm_gym.reports.tables import Table, titled
+from grnm_gym.wrappers import rollout_signals, update_signals
 
 SUFFIXES = (".txt", ".tex", ".csv")
 
@@ -89,7 +90,7 @@ class Explanation:
 def meaning_of(signal: str) -> str:
     """The first line of a built-in signal's description."""
     if signal not in SIGNALS:
-        return ""
+        return (update_signals.SIGNALS | rollout_signals.SIGNALS).get(signal, "")
     return (SIGNALS[signal].read.__doc__ or "").split("\n")[0].replace("`", "")
 
 

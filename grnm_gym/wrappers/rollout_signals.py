@@ -25,11 +25,24 @@ DEFAULTS: dict[str, dict[str, float]] = {
     "replayed": {"gamma": 0.99, "learning_rate": 1e-4, "target_update_interval": 10_000}
     | {"gradient_steps": 1, "exploration_rate": 0.05, "train_freq": 4, "tau": 1.0},
 }
-SIGNALS = (
-    *("steps_taken", "budget", "own_rate", "own_rollout", "own_target_lag", "own_replay_ratio"),
-    *("continuous_actions", "action_size", "episode_length", "terminating", "reward_balance"),
-    *("reward_flatness", "policy_entropy", "explained_variance", "horizon_gap", "kl_per_rate"),
-)
+SIGNALS = {
+    "steps_taken": "The steps so far, on a log scale.",
+    "budget": "The steps of the whole training, on a log scale.",
+    "own_rate": "The learner's own learning rate against SB3's default, on a log scale.",
+    "own_rollout": "Its own rollout's size, likewise.",
+    "own_target_lag": "Its own target interval divided by τ, on a log scale.",
+    "own_replay_ratio": "Its own gradient steps for each env step, on a log scale.",
+    "continuous_actions": "1 for a Box of actions, and else 0.",
+    "action_size": "The count of numbers in an action, on a log scale.",
+    "episode_length": "The length of recent episodes, on a log scale.",
+    "terminating": "The share of recent episodes that terminated.",
+    "reward_balance": "0 where rewards are equal costs, and 1 where they are equal gains.",
+    "reward_flatness": "The share of steps whose reward repeats the one before.",
+    "policy_entropy": "How random the policy is; 0.75 for a new one.",
+    "explained_variance": "The share of its targets' variance that the critic explains.",
+    "horizon_gap": "How much a horizon four times as long would change the advantages.",
+    "kl_per_rate": "How far an update would move the policy at its own rate, on a log scale.",
+}
 
 _MEMORY = 4096  # steps that a running mean mostly covers
 _EPISODE_MEMORY = 20

@@ -14,7 +14,16 @@ WINDOW = 16  # the fewest gradient steps between two readings
 PROBES = 64  # the most observations that a reading uses
 UPDATE_RULES = ("clipped", "unclipped", "replayed")
 MEASURED = ("policy_change", "sensitivity", "policy_certainty", "warm_up")
-SIGNALS = (*MEASURED, "budget_used", *UPDATE_RULES)
+SIGNALS = {
+    "policy_change": "How far the last window of updates moved the policy, on a log scale.",
+    "sensitivity": "The usual such change at the learner's own rate.",
+    "policy_certainty": "The chance of the likeliest action; 0 for a uniform policy.",
+    "warm_up": "1 / (1 + the windows so far).",
+    "budget_used": "The share of the training budget that has been used.",
+    "clipped": "1 for PPO.",
+    "unclipped": "1 for A2C.",
+    "replayed": "1 for a learner that has a replay buffer.",
+}
 
 _SMOOTHING = 0.2
 # A change that closes the first window early. RMSprop's first steps are ten times its later

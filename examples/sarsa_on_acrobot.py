@@ -1,15 +1,15 @@
-"""SARSA(λ) on Puddle World, with its own parameters and then under the shipped modulator."""
+"""SARSA(λ) on Acrobot, with its own parameters and then under the shipped modulator."""
 
 import gymnasium as gym
 
 import grnm_gym as grnm
 
-env = gym.make("grnm/PuddleWorld-v0")
-plain = grnm.train(grnm.Sarsa(env, seed=0), env, episodes=40, seed=0)
+env = gym.make("grnm/Acrobot-v0")
+plain = grnm.train(grnm.Sarsa(env, seed=0), env, episodes=100, seed=0)
 
 agent = grnm.Sarsa(env, seed=0)
 env = grnm.Neuromodulation(env, "generic", agent=agent)
-modulated = grnm.train(agent, env, episodes=40, seed=0)
+modulated = grnm.train(agent, env, episodes=100, seed=0)
 
 print(f"mean return with the agent's defaults: {plain.returns.mean():.0f}")
 print(f"mean return when modulated:            {modulated.returns.mean():.0f}")
