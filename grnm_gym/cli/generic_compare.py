@@ -26,7 +26,7 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare "generic" and "blackbox" with tuning, on tasks that they never saw."""
-    from grnm_gym.experiments.tune import as_budget
+    from grnm_gym.experiments.tune import SMALLEST_BUDGET
     from grnm_gym.grn.loading import load
     from grnm_gym.lives.workers import Workers
     from grnm_gym.studies.general.study import TransferStudy
@@ -34,7 +34,7 @@ def command(
     chosen = [checks.one_of("part", part, PARTS) for part in parts or PARTS]
     checks.whole("--runs", runs)
     checks.whole("--tasks", tasks)
-    as_budget(budget)
+    checks.whole("--budget", budget, SMALLEST_BUDGET, checks.MAX_TUNING_LIVES)
     tables = {}
     with Workers(workers) as pool:
         study = TransferStudy(load(generic), load(blackbox), pool, runs, budget, tasks, seed)

@@ -208,7 +208,8 @@ class Runner:
         task: Any = self.task
         settings = self.wrapper_settings if alone else self._wrapper_settings_for(candidate)
         with task.make() as env:
-            check_env(agent := self.agent(env, seed, **self.settings), env)
+            agent: Any = self.agent(env, seed, **self.settings)
+            check_env(agent, env)
             yield NeuralLife(agent, candidate, task, settings)
 
     def __getstate__(self) -> dict[str, Any]:

@@ -154,8 +154,8 @@ class LoopCaller(LearnerBase):
             part, learner = batch[first : first + CHUNK], self._onlooker(deterministic)
             shown = stepping.Slots(self.observation_space, self.action_space, len(part))
             shown.show(part)
-            given = (records(EPISODE, len(part)), shown.slots, *loop.NO_KERNEL)
-            if loop.loop_for(self.rules)(*self._arrays(learner), *given) == loop.BAD_NUMBER:
+            rest = (records(EPISODE, len(part)), shown.slots, *loop.NO_KERNEL)
+            if loop.loop_for(self.rules)(*self._arrays(learner), *rest) == loop.BAD_NUMBER:
                 raise shown.complaint()
             raise_if_diverged(learner)
             self._predict_stream = learner["stream"].item()

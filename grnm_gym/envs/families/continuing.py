@@ -76,7 +76,8 @@ class RandomQueue(GeneratedTable):
 
     def draw_table(self, dice: Dice) -> tuple[np.ndarray, np.ndarray, int]:
         room, speeds, arrives = dice.count(6, 60), dice.pick(2, 3, 4), dice.between(0.2, 0.6)
-        waiting, speed, change = np.ix_(range(room + 1), np.linspace(0, 1, speeds), [-1, 0, 1])
+        axes: list[Any] = [range(room + 1), np.linspace(0, 1, speeds), [-1, 0, 1]]
+        waiting, speed, change = np.ix_(*axes)
         leaves = dice.between(0.0, 0.3) + speed * dice.between(0.5, 0.7)
         down, up = leaves * (1 - arrives), arrives * (1 - leaves)
         chances = np.concatenate([down, 1 - down - up, up], axis=2)

@@ -13,7 +13,7 @@ from grnm_gym.envs.catalogue import Protocol
 from grnm_gym.envs.dynamics import Dynamics
 from grnm_gym.envs.families.bodies import SLOTS, move, place
 
-_PLAIN_BODY = {
+_PLAIN_BODY: dict[str, Any] = {
     **dict.fromkeys(["position", "velocity", "control"], np.zeros(SLOTS)),
     "angle": np.zeros(2),
     **dict.fromkeys(["kind", "falls", "tick"], 0),

@@ -37,8 +37,8 @@ def _heir(parent: Expert, families: tuple[str, ...], batch: int) -> Expert:
 
 # None of these changes if a constant is added to every reward. Every life begins behind their
 # gates, so their niches hold some episodic tasks too.
-_OFFSET_FREE = ("all_equal", "horizon", "maturity", "novelty", "novelty_ahead", "stakes")
-_OFFSET_FREE += ("experience", "headroom", "value_level")
+_OFFSET_FREE: tuple[str, ...] = ("all_equal", "horizon", "maturity", "novelty", "novelty_ahead")
+_OFFSET_FREE += ("stakes", "experience", "headroom", "value_level")
 _CENTRED = {"gamma": -0.15, "lam": -0.15, "bonus": 0.13, "averaging": 0.15, "optimism": 0.55}
 _SEEKING = {
     "all_equal": {"alpha": 0.3, "gamma": 0.5, "lam": 0.2, "bonus": -0.15},
@@ -85,8 +85,8 @@ _BLACKBOX_LEVERS = (
     Lever(Output("epsilon", 1e-4, 1e4, "log", relative=True), 1.0, 0.25),
 )
 _STREAM = ("all_equal", "finishing", "horizon", "maturity", "own_epsilon", "slump")
-_COUNTS = ("move_randomness", "move_randomness*move_visits", "move_visits", "state_visits")
-_COUNTS += ("own_alpha",)
+_COUNTS: tuple[str, ...] = ("move_randomness", "move_randomness*move_visits", "move_visits")
+_COUNTS += ("state_visits", "own_alpha")
 
 
 def _on_tables(sign: str, exploring: float) -> Expert:

@@ -16,7 +16,7 @@ from grnm_gym.envs.families.grids import CHANGES
 from grnm_gym.experiments import statistics
 from grnm_gym.experiments.evaluate import run_lives
 from grnm_gym.experiments.evolve import evolve
-from grnm_gym.experiments.tune import RANGES, best_fixed
+from grnm_gym.experiments.tune import RANGES, best_fixed, best_with_levers
 from grnm_gym.grn.baselines import Fixed
 from grnm_gym.grn.modulator import Modulator
 from grnm_gym.lives.result import Result
@@ -74,8 +74,10 @@ class TransferStudy:
         for task in tasks:
             _log.info("%s", task.name)
             plain, centred = Runner(task), Runner(task, centring=1.0)
-            tuned = self._lives(plain, best_fixed(self.pool, plain, self.seed, self.budget)).scores
-            levered = best_fixed(self.pool, centred, self.seed, self.budget, _WITH_LEVERS)
+            search = (self.seed, self.budget)
+            fixed = best_fixed(self.pool, plain, *search)
+            levered = best_with_levers(self.pool, centred, fixed, *search, _WITH_LEVERS)
+            tuned = self._lives(plain, fixed).scores
             entrants = [(plain, self.generic), (centred, levered), (plain, self.one_setting)]
             scores = [self._lives(*entrant).scores for entrant in entrants]
             pairs = [*((each, tuned) for each in scores), (scores[0], scores[1])]
@@ -123,7 +125,7 @@ class TransferStudy:
         rows, seeds = [], range(self.seed, self.seed + _ONWARD_SEEDS)
         for task in VALIDATION[:4]:
             _log.info("%s", task.name)
-            size = _ONWARD | {"generations": 2 * self.tasks, "workers": self.pool.count}
+            size: Any = _ONWARD | {"generations": 2 * self.tasks, "workers": self.pool.count}
             found = [evolve(task, start=self.generic, seed=seed, **size).best for seed in seeds]
             before, *after = (self._lives(Runner(task), m).mean for m in (self.generic, *found))
             rows.append([task.name, f"{before:.1f}", ", ".join(f"{x:.1f}" for x in sorted(after))])
@@ -136,7 +138,8 @@ class TransferStudy:
 
         def setting(vector: np.ndarray) -> Fixed:
             places = zip(_WITH_LEVERS, vector.clip(0, 1), strict=True)
-            return Fixed(centring=1.0, **{name: RANGES[name].at(x) for name, x in places})
+            values: Any = {name: RANGES[name].at(x) for name, x in places}
+            return Fixed(centring=1.0, **values)
 
         means = []
         for generation in range(5 * self.tasks):

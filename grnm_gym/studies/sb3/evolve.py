@@ -64,7 +64,7 @@ def live(agent: Any, modulator: Any, steps: int, seed: int, max_steps: int | Non
     return Course(lived.in_parts(PARTS)[0], float(tests.returns.mean()), first)
 
 
-def contest(task: Problem, *modulators: Modulator | None) -> tuple[np.ndarray, float]:
+def contest(task: Problem, *modulators: Any) -> tuple[np.ndarray, float]:
     """Each one's score on a problem, and the worst fall from a peak, as shares of the progress."""
     courses = [live(task.learner(), m, task.steps, task.seed, task.max_steps) for m in modulators]
     first = np.concatenate([each.first for each in courses])

@@ -100,7 +100,7 @@ def _in_sb3(run: Run) -> Iterator[tuple[np.ndarray, float]]:
         model.learn(run.steps * stage, run.modulator and NeuromodulationCallback(run.modulator))
         curve = np.mean([_curve_of(each) for each in monitors], axis=0)
         env.training = False
-        yield curve, evaluate_policy(model, env, GREEDY_EPISODES)[0]
+        yield curve, float(np.mean(evaluate_policy(model, env, GREEDY_EPISODES)[0]))
 
 
 def _curve_of(monitor: Any) -> np.ndarray:

@@ -11,7 +11,7 @@ from grnm_gym.envs.families.base import Dice
 from grnm_gym.envs.families.control import ControlEnv
 from grnm_gym.wrappers.rollout_signals import DEFAULTS
 
-LEARNERS = {"PPO": PPO, "A2C": A2C, "DQN": DQN}
+LEARNERS: dict[str, Any] = {"PPO": PPO, "A2C": A2C, "DQN": DQN}
 Draw = tuple[dict[str, Any], int]  # a body's fields, and the length of its episodes
 
 
