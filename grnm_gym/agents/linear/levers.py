@@ -60,6 +60,8 @@ def add_bonus(learner: Record) -> None:
 @inlined
 def averaged_rate(learner: Record) -> float:
     """The learning rate for an update that has been counted. At one half it is a plain mean."""
+    if learner.alpha * learner.alpha * learner.updates >= 1:
+        return learner.alpha  # since it is at least 1 / √n, which averaging never exceeds
     return max(learner.alpha, exp(max(-0.5 * log(learner.updates) / learner.averaging, -700.0)))
 
 
