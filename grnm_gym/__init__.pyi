@@ -24,6 +24,7 @@ from .experiments.comparison_results import Comparison as Comparison
 from .experiments.evaluate import evaluate as evaluate
 from .experiments.evolve import evolve as evolve
 from .experiments.evolve_spiking import evolve_spiking as evolve_spiking
+from .experiments.explain import explain as explain
 from .experiments.show import show as show
 from .experiments.tune import tune as tune
 from .experiments.tune import tune_decay as tune_decay
@@ -45,6 +46,7 @@ from .optimizers.grneat.optimizer import GRNEAT as GRNEAT
 from .reports.plots.spiking import plot_spikes as plot_spikes
 from .studies.general.tasks import generated_task as generated_task
 from .studies.reproduce import reproduce as reproduce
+from .wrappers.any_loop import UpdateModulation as UpdateModulation
 from .wrappers.attachment import Transition as Transition
 from .wrappers.neural_modulation import NeuralModulation as NeuralModulation
 from .wrappers.neuromodulation import Neuromodulation as Neuromodulation

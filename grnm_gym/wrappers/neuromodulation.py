@@ -43,7 +43,7 @@ class Neuromodulation(Modulated, gym.Wrapper):
         gym.Wrapper.__init__(self, env)
         resetters = (each for each in layers(env) if isinstance(each, gym.wrappers.Autoreset))
         self._resetter, self._ended = next(resetters, None), False
-        self._state = 0  # a number for the last observation, where signals count them
+        self._state = -1  # a number for the last observation, where signals count them
         return getattr(protocol_of(env), "t_max", None)
 
     def reset(
@@ -53,6 +53,8 @@ class Neuromodulation(Modulated, gym.Wrapper):
         self._ended = False
         self._arrive(self._observation, info)
         self._begin_episodes()
+        if self._drive and self._drive.counts and not self._frozen:
+            self._drive.source.note_move(0, 0, self._state)  # so that `state_dict` holds it
         return self._observation, self._shown(info) if self._drive else info
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, dict[str, Any]]:
@@ -64,6 +66,8 @@ class Neuromodulation(Modulated, gym.Wrapper):
             resets = self._ended and not (reward or terminated or truncated)
         self._observation, self._ended = observation, terminated or truncated
         state = self._state
+        if state < 0 and drive.counts:  # a loaded life goes on in the middle of an episode
+            state = drive.source.episodes["next_state"].item()
         if drive.counts or drive.masked:
             self._arrive(observation, info)
         if resets:
