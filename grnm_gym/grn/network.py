@@ -142,16 +142,22 @@ def _row(weights: np.ndarray, row: int) -> Lanes:
 
 
 @inlined
-def _above_zero(amounts: np.ndarray, first: int, count: int) -> int:
-    found = 0
-    for place in range(0, min(count, WORD), BLOCK):
-        found |= bits(load(amounts, first + place, BLOCK) > 0.0) << place
-    return found & first_bits(count)
+def _find_present(network: Record) -> None:
+    """Most regulators are silent, and their rows would add nothing."""
+    first, present = 0, 0
+    while first < network.regulator_count:
+        levels = load(network.levels, network.output_count + first, BLOCK)
+        found = bits(levels > 0.0) & first_bits(network.regulator_count - first)
+        present = (present if first % WORD else 0) | found << first % WORD
+        network.present[np.uint64(first // WORD)], first = present, first + BLOCK
 
 
 @inlined
 def _find_open_gates(network: Record) -> None:
-    on = _above_zero(network.inputs, 0, network.signal_count) & network.factors
+    on, left = 0, network.factors
+    while left:
+        j, left = take_lowest(left)
+        on |= (network.inputs[np.uint64(j)] > 0) << j
     if on != network.factors_on:  # which is seldom
         network.factors_on, network.open_gates = on, 0
         for gate in range(network.gate_count):
@@ -163,9 +169,10 @@ def _add_gated_rows(sums: Lanes, weights: np.ndarray, row: int, network: Record)
     inputs, left = network.inputs, network.open_gates
     while left:
         index, left = take_lowest(left)
-        gate, opening = network.gates[np.uint64(index)], 1.0
-        for factor in range(gate[0]):
-            opening *= inputs[gate[np.uint64(1 + factor)]]
+        opening, factors = 1.0, network.gates[np.uint64(index)]
+        for factor in range(len(factors) - 1):
+            if factor < factors[0]:
+                opening *= inputs[factors[1 + factor]]
         rows, chosen = row + index * network.signal_count, network.behind[np.uint64(index)]
         behind = add_rows(filled(0.0, BLOCK), weights, rows, inputs, 0, chosen)
         sums = multiply_add(behind, opening, sums)
@@ -179,20 +186,19 @@ def react(network: Record, weights: np.ndarray) -> float:
     Returns that sum, and leaves the undivided concentrations in `raw_levels`.
     """
     outputs, regulators, inputs = network.output_count, network.regulator_count, network.input_count
-    # Most regulators are silent, and most gates are shut. Their rows would add nothing.
-    for j in range(0, regulators, WORD):
-        network.present[j // WORD] = _above_zero(network.levels, outputs + j, regulators - j)
-    if network.gate_count:
-        _find_open_gates(network)
+    _find_present(network)
+    _find_open_gates(network)
     regulated, row, amounts = outputs + regulators, 0, filled(0.0, BLOCK)
     for first in range(0, regulated, BLOCK):
-        levels = load(network.levels, first, BLOCK)
-        for j in range(0, regulators, WORD):
-            present = network.present[j // WORD]
+        levels, j = load(network.levels, first, BLOCK), 0
+        while j < regulators:
+            present = network.present[np.uint64(j // WORD)]
             levels = add_rows(levels, weights, row + j, network.levels, outputs + j, present)
-        row += regulators
-        for j in range(0, inputs, WORD):
+            j += WORD
+        row, j = row + regulators, 0
+        while j < inputs:
             levels = add_rows(levels, weights, row + j, network.inputs, j, first_bits(inputs - j))
+            j += WORD
         levels = _add_gated_rows(levels, weights, row + inputs, network)
         row += inputs + network.gate_count * network.signal_count
         levels = where(levels > _TRACE_AMOUNT, levels, 0.0)

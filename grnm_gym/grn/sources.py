@@ -60,6 +60,13 @@ def gate_of(receptor: str) -> str:
 
 
 @functools.lru_cache(maxsize=64)
+def heard_without(receptors: tuple[str, ...], silent: str) -> frozenset[str]:
+    """The signals that still matter while the signal `silent` is 0."""
+    products = map(factors_of, receptors)
+    return frozenset(name for factors in products if silent not in factors for name in factors)
+
+
+@functools.lru_cache(maxsize=64)
 def sources_of(receptors: tuple[str, ...]) -> Sources:
     """Work out what these receptors hear, and check it."""
     checks.whole("the number of receptors", len(receptors), 0, checks.MAX_PROTEINS)

@@ -21,7 +21,8 @@ from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.response import EPISODE, LIFE, new_life, respond
-from grnm_gym.grn.signals import needs_of, sense
+from grnm_gym.grn.signals import flags_of, needs_of, sense
+from grnm_gym.grn.sources import heard_without
 from grnm_gym.grn.stream import close_episode, note_move, note_step
 from grnm_gym.lives.timed import Lived
 from grnm_gym.lives.workers import raise_if_stopped
@@ -137,13 +138,17 @@ class CompiledLives:
     ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
-        keeps, address = needs_of(modulator.signals), _step_address() if modulator.signals else 0
+        # One of these two is 0 throughout, so what is only heard through it need not be read.
+        silent = "tiled" if self._agent.readings["tabular"][0] else "tabular"
+        heard = heard_without(modulator.inputs, silent)
+        keeps, address = needs_of(heard), _step_address() if modulator.signals else 0
         if any(self._starts[name] or name in driven for name in LEVERS):
             keeps |= LEVERED
         discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
         sizes = (self._episodes, tests, steps, False, self._max_steps)
         plan = np.array([(*sizes, address, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
+        life["reads"] = flags_of(heard)
         return plan, self._fresh._replace(state=self._env.first_states(seeds), life=life)
 
     def _schedule(self, modulator: BaseModulator, episodes: int) -> np.ndarray:

@@ -62,6 +62,10 @@ class Runner:
         neural: Whether the agent is our PPO, A2C or DQN.
     """
 
+    # These spare making an env again, which can take longer than the lives on it.
+    _prepared: BaseModulator | None = None
+    _core: Any = None
+
     def __init__(
         self,
         task: TaskLike | None,
@@ -146,7 +150,7 @@ class Runner:
 
         `alone` says that no other kind of candidate will run, so it must use every setting.
         """
-        if self.task is None:
+        if self.task is None or (candidate is self._prepared and not alone):
             return
         if self.neural:
             with self.neural_life(candidate, 0, alone) as life:
@@ -167,6 +171,7 @@ class Runner:
                 raise ValueError(f"{setting}= has no effect, since the modulator drives {name}")
         if self.compiled:
             self._compiled_lives.prepare(candidate)
+        self._prepared = candidate
 
     def scores(self, candidate: BaseModulator, seeds: Seeds) -> np.ndarray:
         """One life's score per seed; -inf where the learner diverged."""
@@ -212,25 +217,26 @@ class Runner:
             yield NeuralLife(agent, candidate, task, settings)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {key: value for key, value in vars(self).items() if key != "_compiled_lives"}
+        local = ("_compiled_lives", "_core", "_prepared")
+        return {key: value for key, value in vars(self).items() if key not in local}
 
     def _can_compile(self, task: Task, env: gym.Env) -> bool:
         if self.neural:
             return compiled_core(env) is not None
         attributes = self.wrapper_settings.get("attributes", {})
+        self._core = task.compiled(env) if self._linear else None
         return (
-            self._linear
+            self._core is not None
             and self.wrapper_settings.keys() <= {"attributes"}
             and isinstance(attributes, Mapping)
-            and (core := task.compiled(env)) is not None
-            and getattr(core.observation_space, "n", 0) <= LARGEST_AXIS
+            and getattr(self._core.observation_space, "n", 0) <= LARGEST_AXIS
             and all(name == target and name in TUNABLE for name, target in attributes.items())
         )
 
     @cached_property
     def _compiled_lives(self) -> CompiledLives:
         task: Any = self.task
-        env = task.compiled(task.make())
+        env = self._core or task.compiled(task.make())
         named = tuple(self.wrapper_settings.get("attributes", ()))
         agent = self.agent(env, 0, **self.settings)
         return CompiledLives(env, agent, task.episodes, task.max_steps, task.t_max, named)
