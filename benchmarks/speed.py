@@ -28,6 +28,7 @@ from benchmarks.workloads import (
 from grnm_gym.envs.catalogue import CATALOGUE
 
 CAR = "grnm/MountainCar-v0"
+TAXI = max(name for name in gym.registry if name.startswith("Taxi-v"))
 PAIRS = {"MountainCar": "MountainCar-v0", "Acrobot": "Acrobot-v1"}
 SIZES = (4, 64, 1024)
 Row = tuple[str, ...]
@@ -86,12 +87,15 @@ class Bench:
         fixed = self.time(evaluating, CAR, [None])
         yield self.per_yardstick("Compiled, fixed parameters", fixed, least=200)
         times = {size: self.time(evaluating, CAR, random_modulators(size)) for size in (13, 40)}
-        yield self.per_yardstick("Compiled, 13 proteins", times[13], least=100)
-        yield self.per_yardstick("Compiled, 40 proteins", times[40], least=60)
+        yield self.per_yardstick("Compiled, 13 proteins", times[13], least=120)
+        yield self.per_yardstick("Compiled, 40 proteins", times[40], least=75)
         default = self.time(evaluating, CAR, random_modulators(24, "scale-free", "default"))
         yield self.per_yardstick("Compiled, 24 proteins, scale-free signals", default)
-        for name in ("blackbox", "generic"):
-            yield self.per_yardstick(f'Compiled, `"{name}"`', self.time(evaluating, CAR, [name]))
+        yield self.per_yardstick('Compiled, `"blackbox"`', self.time(evaluating, CAR, ["blackbox"]))
+        generic = self.time(evaluating, CAR, ["generic"])
+        yield self.per_yardstick('Compiled, `"generic"`', generic, least=75)
+        generic = self.time(evaluating, TAXI, ["generic"])
+        yield self.per_yardstick(f"The same on Gymnasium's `{TAXI}`", generic, least=40)
         loop = self.time(training, CAR, random_modulators(13)[0])
         yield row("Python loop, 13 proteins", loop, loop / self.yardstick, " yardsticks", most=0.75)
         loop = self.time(training, CAR, "generic")
@@ -156,7 +160,11 @@ def starting() -> Iterator[Row]:
     yield _promise("`grnm --help`", helping, "loads no numba", not startup.help_loads_numba())
     yield row("`grnm evaluate`, 100 runs", warm, warm, " s", most=2)
     cold, announced = startup.first_evaluation()
-    yield _promise("The same, first ever", cold, "says that it compiles", announced)
+    told = " s, and says why" if announced else " s, **in silence**"
+    yield row("The same, first ever", cold, cold, told, most=6)
+    first, second, compiled_again = startup.own_task_twice()
+    yield row("`evaluate` on a task of your own, first ever", first, first, " s")
+    yield _promise("The same, in a second process", second, "compiles nothing", not compiled_again)
 
 
 def _promise(name: str, seconds: float, promise: str, kept: bool) -> Row:

@@ -13,6 +13,24 @@ from pathlib import Path
 import grnm_gym
 
 EVALUATE = ("-m", "grnm_gym", "evaluate", "grnm/MountainCar-v0")
+OWN_TASK = """
+import logging, gymnasium as gym, grnm_gym as grnm
+from grnm_gym.compiled.streams import random
+
+def start(walker, world):
+    walker.at = 0
+
+def step(walker, action, world):
+    walker.at = max(walker.at + (1 if action == (random(walker) < 0.9) else -1), 0)
+    return -1.0, walker.at == 9
+
+def corridor():
+    rules = grnm.Dynamics(start, step, lambda walker: walker.at)
+    return grnm.CompiledEnv(rules, {"at": 0}, gym.spaces.Discrete(10), 2)
+
+logging.basicConfig(level=logging.INFO)
+grnm.evaluate(corridor)
+"""
 
 
 def run(*arguments: str, **variables: str) -> tuple[float, str]:
@@ -42,6 +60,13 @@ def first_evaluation() -> tuple[float, bool]:
     with tempfile.TemporaryDirectory() as empty:
         seconds, messages = run(*EVALUATE, NUMBA_CACHE_DIR=empty)
     return seconds, "Compiling" in messages
+
+
+def own_task_twice() -> tuple[float, float, bool]:
+    """The seconds that a user's script takes twice running, and whether it compiled again."""
+    with tempfile.TemporaryDirectory() as empty:
+        (first, _), (second, messages) = (run("-c", OWN_TASK, NUMBA_CACHE_DIR=empty) for _ in "12")
+    return first, second, "Compiling" in messages
 
 
 def _children_seconds() -> float:

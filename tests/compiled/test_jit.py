@@ -126,3 +126,13 @@ def test_records_and_arrays_start_zeroed_on_a_cache_line():
     for array in [*(records(fields, n) for n in range(1, 9)), aligned_zeros((3, 5), np.float32)]:
         assert array.ctypes.data % 64 == 0 and not any(array.tobytes())
     assert pickle.loads(pickle.dumps(records(fields))).dtype.fields["row"][1] == 8
+
+
+def test_a_rule_takes_named_arguments_and_names_a_wrong_call():
+    @jit.inlined
+    def less(first, second):
+        return first - second
+
+    assert kernel(lambda value: less(second=value, first=10), 0, cache=False)(3) == 7
+    with pytest.raises(numba.TypingError, match="less: missing a required argument"):
+        kernel(lambda value: less(value), 0, cache=False)

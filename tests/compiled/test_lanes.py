@@ -46,6 +46,26 @@ def test_the_total_agrees_with_numpy(width):
     assert total(values) == pytest.approx(values.sum(), abs=1e-14)
 
 
+def test_the_largest_lane_and_the_bits_of_a_mask_agree_with_numpy():
+    @numba.njit
+    def inspect(values, number):
+        row = lanes.as_float64(load(values, 0, 8))
+        chosen = lanes.where(lanes.mask_of(number, 8), row, -np.inf)
+        return lanes.largest(chosen), lanes.take_lowest(number)
+
+    rng = np.random.default_rng(0)
+    for number in rng.integers(1, 256, 50).tolist():
+        values, places = (
+            rng.normal(size=8).astype(np.float32),
+            np.flatnonzero(number >> np.r_[:8] & 1),
+        )
+        assert inspect(values, number) == (
+            values[places].max(),
+            (places[0], number - 2 ** places[0]),
+        )
+    assert inspect(values, -(2**63))[1] == (63, 0)
+
+
 def test_each_lane_draws_from_its_own_stream():
     @numba.njit
     def fill(streams, out):

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from grnm_gym.compiled.trig import clip, sine_cosine, wrap_angle
+from grnm_gym.compiled.trig import clip, exp, log, sine_cosine, wrap_angle
 
 EDGES = np.arange(-600, 601) * (np.pi / 2)
 ANGLES = np.concatenate(
@@ -48,3 +48,18 @@ def test_a_wrapped_angle_is_the_same_angle_within_half_a_turn():
 )
 def test_clip(value, expected):
     assert clip(value, -1, 2) == expected
+
+
+def test_log_and_exp_are_within_their_stated_error_of_numpys():
+    @numba.njit
+    def both(powers, numbers):
+        for i in range(len(powers)):
+            powers[i], numbers[i] = exp(powers[i]), log(numbers[i])
+
+    powers = np.concatenate([np.linspace(-690, 700, 20_001), np.linspace(-1, 1, 20_001), [0.0]])
+    numbers = np.exp(powers)
+    exps, logs = powers.copy(), numbers.copy()
+    both(exps, logs)
+    np.testing.assert_allclose(exps, numbers, rtol=1e-13)
+    np.testing.assert_allclose(logs, np.log(numbers), rtol=1e-15)
+    assert (exps[-1], logs[-1]) == (1, 0)

@@ -46,7 +46,7 @@ def random_genome(rng, inputs, outputs, regulators, beta=None, delta=None):
 
 
 # Sizes on both sides of each block that the compiled code works in.
-SIZES = [(1, 1, 0), (3, 4, 6), (4, 5, 11), (5, 5, 12), (9, 17, 3), (32, 2, 47)]
+SIZES = [(1, 1, 0), (3, 4, 6), (4, 5, 11), (5, 5, 12), (9, 17, 3), (32, 2, 47), (66, 2, 70)]
 
 
 @pytest.mark.parametrize("sizes", SIZES, ids=str)
