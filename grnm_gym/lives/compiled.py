@@ -285,14 +285,22 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
             total, length, action = 0.0, 0, 0
             cap = min(plan.max_steps, plan.steps_left) if learning else plan.max_steps
             terminated = truncated = diverged = False
-            while not (terminated or truncated or diverged):
-                if length == 0 or not learning:
-                    action = td.act(learner, table, readings, coder, shares, observation)
-                reward, terminated = step(state, action_at(grid, action), world)
+            reward, ends = 0.0, False
+            while True:
+                if not (terminated or truncated):
+                    if length == 0 or not learning:
+                        action = td.act(learner, table, readings, coder, shares, observation)
+                    reward, ends = step(state, action_at(grid, action), world)
+                # The last step's update comes only now, to run while the env's result is awaited.
+                if learning and length:
+                    td.update(learner, table, readings, terminated, truncated)
+                    diverged = not abs(readings.td_error) < td.DIVERGED
+                if terminated or truncated or diverged:
+                    break
                 mask(learner, state)
                 before, observation = observation[0], as_observed(observe(state))
                 total, length = total + reward, length + 1
-                truncated = length >= cap
+                terminated, truncated = ends, length >= cap
                 if not learning:
                     continue
                 td.look(learner, table, coder, shares, observation, terminated)
@@ -303,8 +311,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
                         note_move(episode, int(before), action, int(observation[0]))
                     call_at(plan.modulator, (life, episode, readings, weights, reward))
                     _set_parameters(learner, plan, life.values)
-                action = td.learn(learner, table, readings, reward, terminated, truncated)
-                diverged = not abs(readings.td_error) < td.DIVERGED
+                action = td.aim(learner, table, readings, reward, terminated)
             close_episode(life, episode, terminated)
 
             if diverged:

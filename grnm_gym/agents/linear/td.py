@@ -52,6 +52,9 @@ def new_learner(active: int, actions: int, method: int) -> np.ndarray:
             ("allowed", np.int64),  # how many of them are not masked
             ("first_tie", np.bool_),
             ("action", np.int64),
+            ("next_action", np.int64),
+            ("target", np.float64),
+            ("explores", np.bool_),  # for Q-learning: what follows then says nothing of greed
             *TRACE_FIELDS,
             ("active", np.uint32, (active,)),
             ("upcoming", np.uint32, (active,)),
@@ -216,6 +219,14 @@ def learn(
     δ = r + γ Q' - Q;  e ← γλ e;  active traces ← 1;  w ← w + step · δ · e.
     Returns the next action. A learner that has diverged is left with an infinite TD error.
     """
+    aim(learner, table, readings, reward, terminated)
+    update(learner, table, readings, terminated, truncated)
+    return learner.action
+
+
+@inlined
+def aim(learner: Record, table: Weights, readings: Record, reward: float, terminated: bool) -> int:
+    """The first half of `learn`: form the target r + γ Q', and return the next action."""
     levered = learner.keeps & LEVERED
     if levered and (learner.centring > 0 or learner.optimism > 0):
         reach = learner.reach
@@ -224,40 +235,45 @@ def learn(
             appraise(learner, table, learner.upcoming)
     elif levered:
         learner.has_scale = True
-    next_action, next_value, keep_traces = 0, 0.0, not (terminated or truncated)
+    next_action, next_value, learner.explores = 0, 0.0, False
     if not terminated:
         next_action, best = choose(learner), learner.best
         next_value = learner.values[np.uint64(next_action)]
         if learner.method == Q_LEARNING:
-            keep_traces &= next_value == best  # what follows exploration says nothing of greed
-            next_value = best
+            learner.explores, next_value = next_value != best, best
         elif learner.method == EXPECTED_SARSA:
             next_value = best + learner.epsilon * (_mean_value(learner) - best)
+    learner.next_action, learner.target = next_action, reward + learner.gamma * next_value
+    learner.reach = max(learner.reach, abs(reward) + learner.gamma * learner.reach)
+    return next_action
 
+
+@inlined
+def update(
+    learner: Record, table: Weights, readings: Record, terminated: bool, truncated: bool
+) -> None:
+    """The second half of `learn`: move the traces and the weights, and go on to the next state."""
     traces.decay(learner, table, readings, learner.gamma * learner.lam)
-    value = traces.mark(learner, table, readings, learner.action)
-    readings.td_error = reward + learner.gamma * next_value - value
+    readings.td_error = learner.target - traces.mark(learner, table, readings, learner.action)
     rate = learner.alpha
-    if levered:
+    if learner.keeps & LEVERED:
         levers.note_error(learner, readings.td_error)
         rate = levers.averaged_rate(learner) if learner.averaging > 0 else rate
     step_size = rate * (1.0 / len(learner.active))
     if learner.bounded_step > 0:
-        step_size = _alpha_bound(learner, table, next_action, terminated)
+        step_size = _alpha_bound(learner, table, learner.next_action, terminated)
     if learner.accumulate:
         # A step moves a value by step · (e · x) times δ. More than δ would overshoot, and grow.
         step_size = min(step_size, 1.0 / (learner.peak * learner.decay))
     traces.reinforce(learner, readings, step_size, readings.td_error)
-    learner.reach = max(learner.reach, abs(reward) + learner.gamma * learner.reach)
     if abs(readings.td_error) > OUT_OF_REACH * learner.reach:
         readings.td_error = np.inf
-    if not keep_traces:
+    if terminated or truncated or learner.explores:
         traces.decay(learner, table, readings, 0.0)
 
-    learner.action = next_action
+    learner.action = learner.next_action
     store(learner.active, 0, load(learner.upcoming, 0, width_of(learner.upcoming)))
     traces.survey(learner, table, readings)
-    return next_action
 
 
 @inlined
