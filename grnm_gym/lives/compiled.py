@@ -21,7 +21,8 @@ from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
 from grnm_gym.grn.interface import BaseModulator
 from grnm_gym.grn.response import EPISODE, LIFE, new_life, respond
-from grnm_gym.grn.signals import needs_of, sense
+from grnm_gym.grn.signals import flags_of, needs_of, sense
+from grnm_gym.grn.sources import heard_without
 from grnm_gym.grn.stream import close_episode, note_move, note_step
 from grnm_gym.lives.timed import Lived
 from grnm_gym.lives.workers import raise_if_stopped
@@ -137,13 +138,17 @@ class CompiledLives:
     ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
-        keeps, address = needs_of(modulator.signals), _step_address() if modulator.signals else 0
+        # One of these two is 0 throughout, so what is only heard through it need not be read.
+        silent = "tiled" if self._agent.readings["tabular"][0] else "tabular"
+        heard = heard_without(modulator.inputs, silent)
+        keeps, address = needs_of(heard), _step_address() if modulator.signals else 0
         if any(self._starts[name] or name in driven for name in LEVERS):
             keeps |= LEVERED
         discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
         sizes = (self._episodes, tests, steps, False, self._max_steps)
         plan = np.array([(*sizes, address, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
+        life["reads"] = flags_of(heard)
         return plan, self._fresh._replace(state=self._env.first_states(seeds), life=life)
 
     def _schedule(self, modulator: BaseModulator, episodes: int) -> np.ndarray:
@@ -280,14 +285,22 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
             total, length, action = 0.0, 0, 0
             cap = min(plan.max_steps, plan.steps_left) if learning else plan.max_steps
             terminated = truncated = diverged = False
-            while not (terminated or truncated or diverged):
-                if length == 0 or not learning:
-                    action = td.act(learner, table, readings, coder, shares, observation)
-                reward, terminated = step(state, action_at(grid, action), world)
+            reward, ends = 0.0, False
+            while True:
+                if not (terminated or truncated):
+                    if length == 0 or not learning:
+                        action = td.act(learner, table, readings, coder, shares, observation)
+                    reward, ends = step(state, action_at(grid, action), world)
+                # The last step's update comes only now, to run while the env's result is awaited.
+                if learning and length:
+                    td.update(learner, table, readings, terminated, truncated)
+                    diverged = not abs(readings.td_error) < td.DIVERGED
+                if terminated or truncated or diverged:
+                    break
                 mask(learner, state)
                 before, observation = observation[0], as_observed(observe(state))
                 total, length = total + reward, length + 1
-                truncated = length >= cap
+                terminated, truncated = ends, length >= cap
                 if not learning:
                     continue
                 td.look(learner, table, coder, shares, observation, terminated)
@@ -298,8 +311,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
                         note_move(episode, int(before), action, int(observation[0]))
                     call_at(plan.modulator, (life, episode, readings, weights, reward))
                     _set_parameters(learner, plan, life.values)
-                action = td.learn(learner, table, readings, reward, terminated, truncated)
-                diverged = not abs(readings.td_error) < td.DIVERGED
+                action = td.aim(learner, table, readings, reward, terminated)
             close_episode(life, episode, terminated)
 
             if diverged:
