@@ -20,16 +20,8 @@ from grnm_gym.files import as_json, read_or_make
 from grnm_gym.lives.runner import Runner
 from grnm_gym.reports.tables import Table
 
-# Each task, with the agent's settings on it. The 2015 paper's car had an always-on feature.
-TASKS: dict[str, dict[str, Any]] = {
-    "MountainCar": {"bias": True},
-    "Maze": {},
-    "PuddleWorld": {},
-    "Acrobot": {},
-    "CostMaze": {},
-    "RewardField": {},
-    "SwingPendulum": {},
-}
+TASKS = ("MountainCar", "Maze", "PuddleWorld", "Acrobot", "CostMaze", "RewardField")
+TASKS += ("SwingPendulum",)
 TUNING_BUDGET = 10_000
 
 
@@ -39,23 +31,21 @@ def kept(folder: Path, name: str, make: Callable[[], dict[str, Any]]) -> dict[st
 
 def tuned(folder: Path, name: str) -> grnm.Fixed:
     def search() -> dict[str, Any]:
-        found = grnm.tune(f"grnm/{name}-v0", budget=TUNING_BUDGET, workers=1, **TASKS[name])
+        found = grnm.tune(f"grnm/{name}-v0", budget=TUNING_BUDGET, workers=1)
         return {"settings": found.settings}
 
     return grnm.Fixed(**kept(folder, f"{name}-tuned", search)["settings"])
 
 
 def evolved(name: str, seed: int) -> dict[str, Any]:
-    task, settings = f"grnm/{name}-v0", TASKS[name]
-    Runner(task, **settings).prepare(grnm.Fixed())  # compiles
+    Runner(task := f"grnm/{name}-v0").prepare(grnm.Fixed())  # compiles
     began = time.process_time()
-    best = grnm.evolve(task, seed=seed, workers=1, **settings).best
+    best = grnm.evolve(task, seed=seed, workers=1).best
     return {"modulator": best.to_dict(), "seconds": time.process_time() - began}
 
 
 def lives(name: str, modulator: Any, runs: int) -> dict[str, Any]:
-    options = {"runs": runs, "greedy_episodes": 5, "workers": 1, **TASKS[name]}
-    result = grnm.evaluate(f"grnm/{name}-v0", modulator, **options)
+    result = grnm.evaluate(f"grnm/{name}-v0", modulator, runs=runs, greedy_episodes=5, workers=1)
     return {"learning": result.scores, "greedy": result.greedy_scores}
 
 

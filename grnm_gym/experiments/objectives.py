@@ -68,7 +68,7 @@ OBJECTIVES = {
         LEARNING,
         Objective("greedy", greedy=1.0, tests=5),
         Objective("worst", tail=1.0),
-        Objective("balanced", greedy=0.4, tail=0.2, tests=2),
+        Objective("balanced", greedy=0.25, tail=0.2, tests=2),
     )
 }
 

@@ -19,10 +19,11 @@ from grnm_gym.lives.runner import Runner
 from grnm_gym.lives.traits import open_levers, open_parameters, usual_modulator
 from grnm_gym.lives.workers import Workers
 
-# A schedule, and what the general modulator's experts read about the coming update.
+# The agent's age and progress, and its last and coming update. With fewer, searches end lower.
 SIGNALS = (
-    *("constant", "youth", "experience", "lateness", "tidings", "shock", "novelty"),
-    *("novelty_ahead", "familiarity", "revisit_ahead", "payoff", "stakes", "value_level"),
+    *("constant", "youth", "experience", "age", "lateness", "standing", "episodic"),
+    *("payoff", "reward_level", "tidings", "shock", "error_sign", "stakes", "value_level"),
+    *("novelty", "novelty_ahead", "untried", "familiarity", "revisit", "revisit_ahead"),
 )
 # All lie where a small step has an effect. Tuned values often lie at an end, or on a lesser peak.
 FIRST_VALUES = {"alpha": 0.8, "gamma": 0.99, "lam": 0.8, "epsilon": 0.005}

@@ -20,7 +20,7 @@ from grnm_gym.optimizers.whitening import whitening
 
 _CENTRED: dict[str, Any] = {"sigma": 0.1, "rate": 1.5, "memory": 200}
 _WHITENED: dict[str, Any] = {"sigma": 0.25, "rate": 3.0, "memory": 200, "halving": 15}
-_AFAR: dict[str, Any] = {"sigma": 0.25, "rate": 2.0, "memory": 200, "halving": 30}
+_AFAR: dict[str, Any] = {"sigma": 0.25, "rate": 1.4, "memory": 200, "halving": 80}
 _SIGNAL_SPREAD = 0.3
 # Where a blank network starts each output, as a multiple of the normaliser's level.
 _FIRST_LEVELS = {"alpha": 0.4, "gamma": 2.0, "lam": 0.7, "epsilon": 0.1}
