@@ -39,12 +39,14 @@ from .grn.outputs import Output as Output
 from .lives.result import Result as Result
 from .lives.spiking.population import Habitat as Habitat
 from .lives.spiking.population import evaluate_spiking as evaluate_spiking
+from .lives.tables import tabular_task as tabular_task
 from .lives.task import Task as Task
 from .optimizers.cmaes import CMAES as CMAES
 from .optimizers.grneat.optimizer import GRNEAT as GRNEAT
 from .reports.plots.spiking import plot_spikes as plot_spikes
 from .studies.general.tasks import generated_task as generated_task
 from .studies.reproduce import reproduce as reproduce
+from .wrappers.any_loop import UpdateModulation as UpdateModulation
 from .wrappers.attachment import Transition as Transition
 from .wrappers.neural_modulation import NeuralModulation as NeuralModulation
 from .wrappers.neuromodulation import Neuromodulation as Neuromodulation

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,8 +13,9 @@ from grnm_gym.agents.linear import td, traces
 from grnm_gym.agents.linear.agent import LinearAgent
 from grnm_gym.agents.linear.traces import Weights
 from grnm_gym.agents.training import History
-from grnm_gym.compiled.jit import Record, assign, inlined, on_stack, records
-from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, TUNABLE
+from grnm_gym.compiled.jit import Record, address_of, assign, inlined, on_stack, records
+from grnm_gym.compiled.linking import call_at
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, LEVERS, MOVES, READINGS, TUNABLE
 from grnm_gym.compiled.streams import AGENT_STREAM, ENV_STREAM, seed_stream
 from grnm_gym.envs.base import CompiledEnv
 from grnm_gym.envs.dynamics import Dynamics, as_observed
@@ -36,7 +37,7 @@ PLAN = np.dtype(
         ("steps_left", np.int64),  # of learning, in a single life that is counted in steps
         ("unfinished", np.bool_),  # whether they ran out in the middle of an episode
         ("max_steps", np.int64),
-        ("modulated", np.bool_),
+        ("modulator", np.intp),  # the address of its kernel, or 0 for a schedule
         ("keeps", np.int64),
         ("discrete", np.bool_),  # whether states and actions both are
         ("sources", np.int64, (len(TUNABLE),)),  # the output behind each parameter, or -1
@@ -93,26 +94,26 @@ class CompiledLives:
 
         Columns past the episodes of learning are greedy tests.
         """
+        seeds = np.ascontiguousarray(seeds, np.uint64)
         # Taken away while in use, so that an exception cannot leave a used table behind.
         working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
-        plan, fresh = self._plan(candidate, returns.shape[1] - self._episodes)
+        plan, fresh = self._plan(candidate, seeds, returns.shape[1] - self._episodes)
         schedule = self._schedule(candidate, self._episodes)
         arguments = self._arguments(plan, fresh, working, table, candidate.packed, schedule)
-        seeds = np.ascontiguousarray(seeds, np.uint64)
         while not self._kernel(*arguments, seeds, returns, lengths):
             raise_if_stopped()
         self._local.scratch = working, table
 
     def prepare(self, candidate: BaseModulator) -> None:
         """Compile the loop, and raise if the candidate cannot run in it."""
-        self._plan(candidate, 0)
+        self._plan(candidate, np.zeros(0, np.uint64), 0)
         self._kernel  # noqa: B018
 
     def run_for(self, candidate: BaseModulator, seed: int, steps: int, tests: int) -> Lived | None:
         """One life of so many steps, and its greedy episodes. None if the learner diverged."""
         working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
-        plan, fresh = self._plan(candidate, tests, steps)
         returns, lengths, seeds = np.zeros((1, 0)), np.zeros((1, 0), np.int64), np.uint64([seed])
+        plan, fresh = self._plan(candidate, seeds, tests, steps)
         while not plan["run"][0]:
             raise_if_stopped()
             if plan["episode"][0] == (room := returns.shape[1]):
@@ -132,18 +133,18 @@ class CompiledLives:
         return Lived(history, History(*(each.sum(keepdims=True) for each in cut)), tested)
 
     def _plan(
-        self, modulator: BaseModulator, tests: int, steps: int = _NEVER
+        self, modulator: BaseModulator, seeds: Any, tests: int, steps: int = _NEVER
     ) -> tuple[np.ndarray, Records]:
         names, driven = modulator.driven, self._named or modulator.driven_unasked
         sources = [names.index(p) if p in names and p in driven else -1 for p in TUNABLE]
-        responds, keeps = bool(modulator.signals), needs_of(modulator.signals)
+        keeps, address = needs_of(modulator.signals), _step_address() if modulator.signals else 0
         if any(self._starts[name] or name in driven for name in LEVERS):
             keeps |= LEVERED
         discrete = not (self._env.observation_space.shape or self._agent.choices.levels)
         sizes = (self._episodes, tests, steps, False, self._max_steps)
-        plan = np.array([(*sizes, responds, keeps, discrete, sources, 0, 0)], PLAN)
+        plan = np.array([(*sizes, address, keeps, discrete, sources, 0, 0)], PLAN)
         life = new_life(modulator, {name: self._starts[name] for name in driven}, self._t_max)
-        return plan, self._fresh._replace(life=life)
+        return plan, self._fresh._replace(state=self._env.first_states(seeds), life=life)
 
     def _schedule(self, modulator: BaseModulator, episodes: int) -> np.ndarray:
         """The parameters at the start of each of the first episodes."""
@@ -172,6 +173,22 @@ class CompiledLives:
         dynamics, kinds = self._env.dynamics, (masked, bool(self._agent.choices.levels))
         loop = _lives_on(dynamics, *kinds)
         return dynamics.kernel(loop, *examples, *results, variant=str(kinds), nogil=True)
+
+
+@cache
+def _step_address() -> int:
+    examples = (records(kind)[0] for kind in (LIFE, EPISODE, READINGS))
+    return address_of(modulator_step, *examples, np.zeros(0), 0.0)
+
+
+def modulator_step(
+    life: Record, episode: Record, readings: Record, weights: np.ndarray, reward: float
+) -> int:
+    """A kernel apart from the loop, so that it is compiled once for all tasks, and only if used."""
+    note_step(life, episode, reward)
+    sense(life, episode, readings)
+    respond(life, weights)
+    return 0
 
 
 @inlined
@@ -236,7 +253,7 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
         life, episode = working.life[0], working.episode[0]
         while plan.run < len(seeds) and steps < STEPS_PER_CALL and plan.episode < returns.shape[1]:
             if plan.episode == 0:
-                assign(working.state[0], fresh.state[0])
+                assign(working.state[0], fresh.state[plan.run % len(fresh.state)])
                 assign(working.learner[0], fresh.learner[0])
                 assign(working.readings[0], fresh.readings[0])
                 assign(working.life[0], fresh.life[0])
@@ -274,14 +291,12 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
                 if not learning:
                     continue
                 td.look(learner, table, coder, shares, observation, terminated)
-                if plan.modulated:
+                if plan.modulator:
                     if plan.keeps & FORESIGHT:
                         td.foresee(learner, table, readings, reward, terminated)
                     if plan.keeps & MOVES and plan.discrete:
                         note_move(episode, int(before), action, int(observation[0]))
-                    note_step(life, episode, reward)
-                    sense(life, episode, readings)
-                    respond(life, weights)
+                    call_at(plan.modulator, (life, episode, readings, weights, reward))
                     _set_parameters(learner, plan, life.values)
                 action = td.learn(learner, table, readings, reward, terminated, truncated)
                 diverged = not abs(readings.td_error) < td.DIVERGED
