@@ -177,7 +177,9 @@ def best_random_network(
     networks = [Modulator(genome, signals, outputs, name="random") for genome in genomes]
     runner.prepare(networks[0])
     seeds = run_seeds(seed, 81 if count > 1000 else 9, "tune")
-    return networks[race(networks, [runner], seeds, pool, objective=objective).winner]
+    return networks[
+        race(networks, [runner], seeds, pool, first=objective.fewest, objective=objective).winner
+    ]
 
 
 @dataclasses.dataclass

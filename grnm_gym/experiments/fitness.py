@@ -86,8 +86,11 @@ class Fitness:
     @property
     def lives_a_generation(self) -> int:
         """On each task, at most."""
-        first = 1 if self.racing and not self.steady else self.runs
-        return most_lives(self.optimizer.population, self.runs, first)
+        return most_lives(self.optimizer.population, self.runs, self._first_round)
+
+    @property
+    def _first_round(self) -> int:
+        return self.objective.fewest if self.racing and not self.steady else self.runs
 
     def most_lives(self, generations: int) -> int:
         """What so many generations and the choice of a winner may cost on each task."""
@@ -113,7 +116,7 @@ class Fitness:
                 for index, candidate in enumerate(candidates)
                 if not isinstance(candidate, np.ndarray) and candidate == best
             ]
-            rules: Any = {"first": 1 if self.racing else self.runs, "favourites": reigning[:1]}
+            rules: Any = {"first": self._first_round, "favourites": reigning[:1]}
             result = race(field, self.runners, seeds, self.pool, objective=objective, **rules)
             fitness, means, lives = result.fitness, result.means, result.runs.sum()
         scores, winner = means.mean(axis=1), fitness.argmax()

@@ -23,12 +23,14 @@ class Objective(NamedTuple):
         greedy: The weight of the greedy policy in a life's score. Learning has the rest.
         tail: The weight of the worst tenth of the lives. The mean of all has the rest.
         tests: Greedy episodes after each life.
+        fewest: Lives that a candidate needs before a race may drop it.
     """
 
     name: str
     greedy: float = 0.0
     tail: float = 0.0
     tests: int = 0
+    fewest: int = 1
 
     def parts(self, runner: Any, candidate: Any, seeds: Any) -> Scores:
         """Two scores for each seed's life: while it learns, and as a greedy policy."""
@@ -67,7 +69,7 @@ OBJECTIVES = {
     for each in (
         LEARNING,
         Objective("greedy", greedy=1.0, tests=5),
-        Objective("worst", tail=1.0),
+        Objective("worst", tail=1.0, fewest=9),
         Objective("balanced", greedy=0.25, tail=0.2, tests=2),
     )
 }

@@ -317,7 +317,8 @@ def _search(
     lives = as_budget(budget, runner := runners[0])
     random = np.random.default_rng(checks.seed(seed))
     runs = 9 if lives >= 500 else 3 if lives >= 100 else 1
-    lives_a_point = {1: 1, 3: 2, 9: 2.5}[runs]  # what a race costs, at most
+    fewest = min(objective.fewest, runs)
+    lives_a_point = runs if fewest > 1 else {1: 1, 3: 2, 9: 2.5}[runs]  # a race's cost, at most
     finalists = list(favourites)
     counts = [int(share * lives / lives_a_point) for share in _ROUND_SHARES]
     points = spread(counts[0], random)
@@ -325,7 +326,7 @@ def _search(
     for index, count in enumerate(counts):
         candidates = [express(point) for point in points]
         seeds = run_seeds(seed, runs, "tune", index * runs)
-        heat = race(candidates, runners, seeds, pool, objective=objective)
+        heat = race(candidates, runners, seeds, pool, first=fewest, objective=objective)
         ranked = points[best_first(heat.fitness)]
         elite = ranked[: max(2, count // 9)].clip(-_OVERSHOOT, 1 + _OVERSHOOT)
         # The elite's centre averages out much of the luck that chose its members.

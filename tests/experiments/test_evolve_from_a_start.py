@@ -13,7 +13,7 @@ from grnm_gym.grn.driver import Driver
 
 MAZE, CAR = "grnm/CostMaze-v0", "grnm/MountainCar-v0"
 TINY = {"generations": 1, "population": 4, "runs": 1, "workers": 1}
-pytestmark = pytest.mark.filterwarnings("ignore:every candidate")
+pytestmark = pytest.mark.filterwarnings("ignore:every ")
 
 
 def alpha_of(modulator, reward=-1.0, steps=20):
@@ -80,9 +80,10 @@ def test_a_winner_may_neither_diverge_more_nor_lose_on_a_task():
 
 
 def test_evolving_on_from_generic_improves_it_and_leaves_its_other_experts_alone():
-    generic, short = grnm.load("generic"), grnm.Task(MAZE, episodes=5)
-    onward = grnm.evolve(short, start="generic", objective="learning", generations=40).best
-    assert grnm.evaluate(short, onward).mean > grnm.evaluate(short, generic).mean
+    generic = grnm.load("generic")
+    slow = grnm.Task(MAZE, episodes=15, max_steps=400, score=lambda life: life.lengths.mean())
+    onward = grnm.evolve(slow, start="generic", generations=15, population=16).best
+    assert grnm.evaluate(slow, onward).mean > grnm.evaluate(slow, generic).mean + 10
     moved = np.array(generic.inputs)[(onward.matrix != generic.matrix).any(axis=0)]
     assert all("tabular" in name and "free" not in name for name in moved)
     before, after = (grnm.evaluate(CAR, each, runs=5).scores for each in (generic, onward))

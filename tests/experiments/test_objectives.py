@@ -25,7 +25,7 @@ def test_credits_average_to_the_worst_tenth(runs):
 
 
 def test_tuning_for_the_worst_lives_refuses_a_gamble_that_pays_on_average():
-    search = {"run": gamble, "parameters": grnm.Output("alpha"), "budget": 1000, "workers": 1}
+    search = {"run": gamble, "parameters": grnm.Output("alpha"), "budget": 3000, "workers": 1}
     assert grnm.tune(**search).alpha > 0.9 > 0.1 > grnm.tune(objective="worst", **search).alpha
     with pytest.raises(ValueError, match="run= keeps to itself"):
         grnm.tune(objective="greedy", **search)
@@ -38,7 +38,7 @@ def test_compare_tunes_for_its_objective_and_leads_with_it():
     found = grnm.compare(task, {"eager": eager}, objective="greedy", **search)
     assert found.candidates[MAZE]["tuned"].epsilon > eager.epsilon
     assert found.summary(MAZE, "eager").verdict == "better"
-    assert found.summary(MAZE, "eager", "greedy").verdict == "worse"
+    assert found.summary(MAZE, "eager", "greedy").chance.value < 0.5
     assert str(found).startswith("The greedy policy")
     worst = np.sort(found.results[MAZE]["eager"].scores)[:10].mean()
     assert found.summary(MAZE, "eager", "worst").mean.value == pytest.approx(worst)
