@@ -127,7 +127,8 @@ def _description(value: Any, names: list[str]) -> Any:
     if isinstance(value, enum.Enum):
         return value.name, _description(type(value), names)
     if isinstance(value, enum.EnumMeta):
-        members = {name: each.value for name, each in value.__members__.items()}
+        named: Any = value.__members__
+        members = {name: each.value for name, each in named.items()}
         return members if all(type(each) in _PLAIN for each in members.values()) else None
     name = getattr(value, "__name__", "")
     module = "numpy" if isinstance(value, np.ufunc) else getattr(value, "__module__", None)

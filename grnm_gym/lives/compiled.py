@@ -113,7 +113,8 @@ class CompiledLives:
     def run_for(self, candidate: BaseModulator, seed: int, steps: int, tests: int) -> Lived | None:
         """One life of so many steps, and its greedy episodes. None if the learner diverged."""
         working, table = vars(self._local).pop("scratch", None) or self._new_scratch()
-        returns, lengths, seeds = np.zeros((1, 0)), np.zeros((1, 0), np.int64), np.uint64([seed])
+        returns, lengths = np.zeros((1, 0)), np.zeros((1, 0), np.int64)
+        seeds = np.array([seed], np.uint64)
         plan, fresh = self._plan(candidate, seeds, tests, steps)
         while not plan["run"][0]:
             raise_if_stopped()
@@ -174,7 +175,7 @@ class CompiledLives:
             np.zeros(1, PLAN), self._fresh, self._fresh, self._agent.table, rows[0], rows
         )
         results = (np.zeros(1, np.uint64), rows, rows.astype(np.int64))
-        masked = self._agent.action_masks and "action_mask" in self._env.state.dtype.fields
+        masked = self._agent.action_masks and "action_mask" in (self._env.states.dtype.names or ())
         dynamics, kinds = self._env.dynamics, (masked, bool(self._agent.choices.levels))
         loop = _lives_on(dynamics, *kinds)
         return dynamics.kernel(loop, *examples, *results, variant=str(kinds), nogil=True)
@@ -282,16 +283,15 @@ def _lives_on(dynamics: Dynamics, masked: bool, gridded: bool) -> Callable[..., 
             start(state, world)
             mask(learner, state)
             observation = as_observed(observe(state))
-            total, length, action = 0.0, 0, 0
+            total, reward, length, action = 0.0, 0.0, 0, 0
             cap = min(plan.max_steps, plan.steps_left) if learning else plan.max_steps
-            terminated = truncated = diverged = False
-            reward, ends = 0.0, False
+            terminated = truncated = diverged = ends = False
             while True:
                 if not (terminated or truncated):
                     if length == 0 or not learning:
                         action = td.act(learner, table, readings, coder, shares, observation)
                     reward, ends = step(state, action_at(grid, action), world)
-                # The last step's update comes only now, to run while the env's result is awaited.
+                # The step before is learned from only now, while the processor waits for the env.
                 if learning and length:
                     td.update(learner, table, readings, terminated, truncated)
                     diverged = not abs(readings.td_error) < td.DIVERGED
