@@ -56,7 +56,7 @@ def command(
 
         def evolved(task: Any) -> Any:
             aim = None if objective == "learning" else objective
-            search = {"generations": evolve, "objective": aim, "progress": True}
+            search: Any = {"generations": evolve, "objective": aim, "progress": True}
             return grnm_gym.evolve(task, **search, **keywords).best
 
         entries["evolved"] = [Later(functools.partial(evolved, task)) for task in chosen]

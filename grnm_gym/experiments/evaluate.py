@@ -78,7 +78,7 @@ def run_lives(
     shares = np.array_split(seeds, min(len(seeds), 1 if pool.count == 1 else 8 * pool.count))
     lives = functools.partial(runner.lives, candidate, greedy_episodes=greedy_episodes)
     result = Result.joined(pool.map(lives, shares, compiled=runner.compiled))
-    replay = runner.task and functools.partial(_trained_agent, runner, candidate)
+    replay = functools.partial(_trained_agent, runner, candidate) if runner.task else None
     return dataclasses.replace(result, _replay=replay)
 
 

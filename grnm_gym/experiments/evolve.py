@@ -119,7 +119,8 @@ def evolve(
     if isinstance(start, str) and resume and out is not None:
         start = recorded_version(start, out)
     given = None if start is None else resolve(start)
-    signals, outputs = (list(x) if isinstance(x, Iterator) else x for x in (signals, outputs))
+    signals = list(signals) if isinstance(signals, Iterator) else signals
+    outputs = list(outputs) if isinstance(outputs, Iterator) else outputs
     guess = None
     if linear and optimizer == "default" and given is None:
         guess = specialising.first_network(runners, signals, outputs)
@@ -160,7 +161,8 @@ def evolve(
     def publish(best: BaseModulator) -> BaseModulator:
         done = space.optimizer.generation
         call = {"tasks": tasks, "objective": aim.name, **size._asdict(), "seed": seed, **shape}
-        call |= {"optimizer": optimizer, "racing": racing, "episodes": episodes, "steps": steps}
+        ran = "grneat" if optimizer == "default" and not by_weights else optimizer
+        call |= {"optimizer": ran, "racing": racing, "episodes": episodes, "steps": steps}
         call |= {"agent": agent, "run": run, **settings} | (
             {"generations": done} if seconds else {}
         )

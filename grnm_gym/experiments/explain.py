@@ -129,7 +129,8 @@ def with_output_held(modulator: BaseModulator, name: str, value: float | None) -
 
     def still(output: Output) -> Output:
         if value is not None:
-            return Output(name, *[min(max(value, output.low), output.high)] * 2)
+            within = min(max(value, output.low), output.high)
+            return Output(name, within, within)
         return Output(name, 1, 1, "complement" if output.curve == "complement" else "linear", True)
 
     outputs = [still(each) if each.name == name else each for each in modulator.outputs]

@@ -159,7 +159,7 @@ class _Run(Generic[Candidate]):
         self.settings = self.read_settings() if folder else {}
         self.log: list[LogRecord] = []
         self.champions: list[Candidate] = []  # newest first
-        self.warned = self.advanced = False
+        self.advanced = False
 
     def restore(self, generations: int, upgrade: Upgrade | None) -> None:
         if self.folder is None or (checkpoint := read_checkpoint(self.folder.path)) is None:
@@ -189,10 +189,10 @@ class _Run(Generic[Candidate]):
         answer = judge(candidates, optimizer.generation)
         verdict = answer if isinstance(answer, Verdict) else Verdict(answer)
         fitness = as_fitness(verdict.fitness, len(candidates))
-        if not self.warned and (fitness == fitness[0]).all():
-            self.warned = True
+        # A later tie is no sign of a fault: the search may have settled, or met an easy life.
+        if optimizer.generation == 0 and (fitness == fitness[0]).all():
             warnings.warn(
-                f"every candidate in generation {optimizer.generation + 1} has the same fitness, "
+                "every candidate in generation 1 has the same fitness, "
                 "so selection is blind: check that the candidate affects the score, and that a "
                 "life is long enough to learn in",
                 stacklevel=3,

@@ -230,7 +230,8 @@ def best_on_grid(
     ranges = [each if each in (given or ()) else Output(each.name) for each in ranges]
     axes = [[_value_at(each, x) for x in np.linspace(0, 1, GRID_STEPS)] for each in ranges]
     names = [each.name for each in ranges]
-    points = [Fixed(**dict(zip(names, at, strict=True))) for at in itertools.product(*axes)]
+    values: list[Any] = [dict(zip(names, at, strict=True)) for at in itertools.product(*axes)]
+    points = [Fixed(**each) for each in values]
     runner.prepare(points[-1])
     scores = score_all(points, [runner], run_seeds(seed, GRID_RUNS, "tune"), pool, objective)
     means = objective.credits(scores).mean(axis=(1, 2))

@@ -84,8 +84,10 @@ def test_a_schedule_keeps_what_cannot_be_driven():
 def test_baselines_are_tuned_over_what_the_modulator_moves():
     options = {"steps": 400, "budget": 30, "runs": 2, "workers": 1, "learning_rate": 1e-3}
     entries = grnm.compare(CART, agent=grnm.A2C, baselines="all", **options).candidates[CART]
-    assert list(entries) == ["sb3-v0", "tuned", "decay", "random", "untuned"]
-    assert entries["tuned"].driven == entries["decay"].driven == ("learning_rate",)
+    assert list(entries) == ["sb3-v1", "tuned", "decay", "random", "untuned"]
+    moved = {"learning_rate", "gamma", "gae_lambda", "ent_coef"}
+    assert set(entries["tuned"].driven) == {*moved, "n_steps"}
+    assert set(entries["decay"].driven) >= moved
 
 
 @ALL

@@ -8,6 +8,9 @@ from grnm_gym.experiments.fitness import steady_fitness
 from grnm_gym.experiments.objectives import OBJECTIVES
 
 MAZE = "grnm/CostMaze-v0"
+# Exploring costs much while the agent learns, and pays a little in the policy that it ends with.
+ARMS = {arm: [(1.0, 0, pay, True)] for arm, pay in enumerate([0.8, 0.9, 1.0, -10.0])}
+BANDIT = grnm.tabular_task({0: ARMS}, start=0, episodes=100, max_steps=1)
 
 
 def gamble(fixed, seed):
@@ -32,22 +35,21 @@ def test_tuning_for_the_worst_lives_refuses_a_gamble_that_pays_on_average():
 
 
 def test_compare_tunes_for_its_objective_and_leads_with_it():
-    # Exploring costs while the agent learns, and pays in the policy that it ends with.
-    task, search = grnm.Task(MAZE, episodes=100), {"parameters": "epsilon", "budget": 200}
-    eager = grnm.tune(task, **search)
-    found = grnm.compare(task, {"eager": eager}, objective="greedy", **search)
-    assert found.candidates[MAZE]["tuned"].epsilon > eager.epsilon
-    assert found.summary(MAZE, "eager").verdict == "better"
-    assert found.summary(MAZE, "eager", "greedy").chance.value < 0.5
+    search = {"parameters": "epsilon", "budget": 300}
+    eager = grnm.tune(BANDIT, **search)
+    found = grnm.compare(BANDIT, {"eager": eager}, objective="greedy", **search)
+    assert found.candidates[BANDIT.name]["tuned"].epsilon > eager.epsilon
+    assert found.summary(BANDIT.name, "eager").verdict == "better"
+    assert found.summary(BANDIT.name, "eager", "greedy").verdict == "worse"
     assert str(found).startswith("The greedy policy")
-    worst = np.sort(found.results[MAZE]["eager"].scores)[:10].mean()
-    assert found.summary(MAZE, "eager", "worst").mean.value == pytest.approx(worst)
+    worst = np.sort(found.results[BANDIT.name]["eager"].scores)[:10].mean()
+    assert found.summary(BANDIT.name, "eager", "worst").mean.value == pytest.approx(worst)
 
 
 def test_evolution_gets_what_it_aims_at():
-    task, size = grnm.Task(MAZE, episodes=40), {"generations": 25, "outputs": ["epsilon"]}
+    size = {"generations": 25, "outputs": ["epsilon"]}
     quick, thorough = (
-        grnm.evaluate(task, grnm.evolve(task, objective=aim, **size).best, greedy_episodes=1)
+        grnm.evaluate(BANDIT, grnm.evolve(BANDIT, objective=aim, **size).best, greedy_episodes=1)
         for aim in ("learning", "greedy")
     )
     assert quick.mean > thorough.mean

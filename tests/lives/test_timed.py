@@ -72,6 +72,8 @@ def test_a_life_has_one_length():
 
 
 def test_curves_and_schedules_follow_the_steps():
-    found = grnm.compare(MAZE, baselines=["tuned", "decay"], steps=2000, runs=3, budget=30)
+    found = grnm.compare(
+        MAZE, "generic-v1", baselines=["tuned", "decay"], steps=2000, runs=3, budget=30
+    )
     curves = found.curves(MAZE)
     assert curves.unit == "step" and curves.by_entry["decay"][0, [0, -1]].tolist() == [10, 1990]

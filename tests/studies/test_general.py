@@ -193,9 +193,9 @@ def test_harm_is_flagged_only_where_it_is_clear():
 
 
 def test_a_gated_network_is_drawn_with_a_panel_for_each_gate():
-    panels = grnm.show("blackbox-v1").axes
+    *panels, _colour_bar = grnm.show("blackbox-v1").axes
     assert [axes.get_title("left") for axes in panels] == ["no gate", "costly", "free"]
-    rows = [label.get_text() for label in panels[0].get_yticklabels()]
-    assert set(rows) == set(grnm.load("blackbox-v1").signals) - {"costly", "free"}
-    heard = [axes.images[0].get_array()[rows.index("youth")].any() for axes in panels]
+    rows = [{label.get_text() for label in axes.get_yticklabels()} for axes in panels]
+    assert set().union(*rows) == set(grnm.load("blackbox-v1").signals) - {"costly", "free"}
+    heard = ["youth" in each for each in rows]
     assert heard == [False, False, True]
