@@ -11,7 +11,7 @@ from gymnasium import spaces
 from grnm_gym import checks
 from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.streams import numpy_random, random
-from grnm_gym.envs.base import CompiledEnv
+from grnm_gym.envs.base import CompiledEnv, box
 from grnm_gym.envs.catalogue import Protocol
 from grnm_gym.envs.dynamics import Dynamics
 
@@ -72,6 +72,11 @@ def observe(walker: Record) -> int:
     return walker.at
 
 
+@inlined
+def observe_place(walker: Record) -> tuple[float, float]:
+    return float(walker.at // walker.columns), float(walker.at % walker.columns)
+
+
 class TabularEnv(CompiledEnv):
     """A finite Markov decision process.
 
@@ -82,6 +87,8 @@ class TabularEnv(CompiledEnv):
         protocol: How `evaluate` runs and scores it.
         noise: The standard deviation of rewards: one number, or an array that fits the branches.
         allowed: Of shape (states, actions): which actions may be taken. By default all.
+        columns: If given, the states fill a plane row by row, and are observed as a `Box` of
+            their row and column.
     """
 
     def __init__(
@@ -91,6 +98,7 @@ class TabularEnv(CompiledEnv):
         protocol: Protocol | None,
         noise: Any = 0.0,
         allowed: np.ndarray | None = None,
+        columns: int | None = None,
     ) -> None:
         states, actions, branches, _ = outcomes.shape
         if not np.isin(outcomes[..., NEXT], np.arange(states)).all() or starts.shape != (states,):
@@ -117,12 +125,11 @@ class TabularEnv(CompiledEnv):
         sizes = {"actions": actions, "branches": branches, "first_start": moves[..., 0].size}
         draws = {"noisy": bool(np.any(noise)), "like_numpy": False, "pcg": np.zeros(4, np.int64)}
         mask = {} if allowed is None else {"action_mask": np.ones(actions, np.bool_)}
+        seen = observe_place if columns else observe
         super().__init__(
-            Dynamics(masked_start, masked_step, observe)
-            if mask
-            else Dynamics(start, step, observe),
-            {"at": 0, **draws, **sizes, **mask},
-            spaces.Discrete(states),
+            Dynamics(masked_start, masked_step, seen) if mask else Dynamics(start, step, seen),
+            {"at": 0, "columns": columns or 1, **draws, **sizes, **mask},
+            box([0, 0], divmod(states - 1, columns)) if columns else spaces.Discrete(states),
             actions,
             np.concatenate([moves.reshape(-1, 6), firsts]),
             protocol,

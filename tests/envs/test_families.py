@@ -3,11 +3,11 @@ import numpy as np
 import pytest
 
 import grnm_gym as grnm
-from grnm_gym.envs.families.continuing import GeneratedTable
 from grnm_gym.envs.families.graphs import ENDS, NEXT, REWARD
 from grnm_gym.envs.families.grids import CHANGES, RandomGrid
+from grnm_gym.envs.families.tables import GeneratedTable
+from grnm_gym.studies.general.problems.validation import toy_text
 from grnm_gym.studies.general.tasks import FAMILIES, TABLES, TILES, Niche
-from grnm_gym.studies.general.validation import toy_text
 
 STEADY = [name for name, family in FAMILIES.items() if issubclass(family, GeneratedTable)]
 

@@ -4,7 +4,7 @@ import pytest
 
 from grnm_gym.envs.tabular import TabularEnv, best_return, outcomes_of
 from grnm_gym.envs.vector import CompiledVectorEnv
-from grnm_gym.studies.general.validation import inventory, toy_text
+from grnm_gym.studies.general.problems.validation import inventory, toy_text
 
 
 def gamble(state, action):

@@ -17,11 +17,11 @@ from grnm_gym.lives.workers import Workers
 from grnm_gym.studies.general import evolve, hunt, study
 from grnm_gym.studies.general.ablation import held
 from grnm_gym.studies.general.fitness import best_stretch, loss, no_harm_loss
+from grnm_gym.studies.general.problems.validation import VALIDATION
 from grnm_gym.studies.general.recipes import RECIPES
 from grnm_gym.studies.general.tasks import Niche
 from grnm_gym.studies.general.textbook import LEARNERS
 from grnm_gym.studies.general.trials import Trial
-from grnm_gym.studies.general.validation import VALIDATION
 
 NAMES = ["generic", "blackbox"]
 TASKS = {task.name: task for task in VALIDATION}

@@ -2,56 +2,12 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 import numpy as np
 
-from grnm_gym.envs.catalogue import Protocol
 from grnm_gym.envs.families.base import Dice
-from grnm_gym.envs.tabular import CHANCE, ENDS, REWARD, TabularEnv, best_return
-
-
-class GeneratedTable(TabularEnv):
-    """One task of a family of tables. Its protocol holds its best score, which is exact.
-
-    A life has from 1,000 to a million steps, and mostly under 40,000. If every step
-    terminates or none does, its rewards may be offset by up to ±100.
-    """
-
-    tiles = None
-
-    def __init__(self, seed: int, changes: bool = False) -> None:
-        if changes:
-            raise ValueError(f"a {type(self).__name__} does not change in mid-life")
-        dice = Dice(seed)
-        outcomes, starts, horizon = self.draw_table(dice)
-        live = outcomes[..., REWARD][outcomes[..., CHANCE] > 0]
-        noise = dice.pick(0.0, 0.0, dice.scale(0.1, 2.0)) * live.std()
-        ends = outcomes[..., ENDS][outcomes[..., CHANCE] > 0]
-        if ends.all() or not ends.any():
-            outcomes[..., REWARD] += dice.pick(*[0] * 5, -live.mean(), dice.between(-100, 100))
-        band = dice.random.choice(3, p=[0.97, 0.027, 0.003])
-        steps = dice.scale(*[(1e3, 4e4), (4e4, 2e5), (2e5, 1e6)][band])
-        if not ends.any() and dice.chance(0.2):
-            horizon = int(steps)  # one endless episode
-        best = best_return(outcomes, starts, horizon)
-        protocol = Protocol(math.ceil(steps / horizon), horizon, best=best)
-        super().__init__(outcomes, starts, protocol, noise)
-        costs = np.mean(outcomes[..., REWARD][outcomes[..., CHANCE] > 0] < 0)
-        self.costly = None if 0.4 < costs < 0.7 else bool(costs > 0.5)
-
-    def draw_table(self, dice: Dice) -> tuple[np.ndarray, np.ndarray, int]:
-        """The outcomes, each state's chance of being the first, and the step cap."""
-        raise NotImplementedError
-
-
-def _table(chance: Any, following: Any, reward: Any, ends: Any = 0.0) -> np.ndarray:
-    return np.stack(np.broadcast_arrays(chance, following, reward, ends), axis=-1, dtype=float)
-
-
-def _first(states: int) -> np.ndarray:
-    return 1.0 * (np.arange(states) == 0)
+from grnm_gym.envs.families.tables import GeneratedTable, only_first, table_of
 
 
 class RandomStock(GeneratedTable):
@@ -68,7 +24,11 @@ class RandomStock(GeneratedTable):
         left = stock + bought - sold
         cost = dice.pick(0, dice.scale(1, 10)) * (bought > 0) + bought + dice.scale(0.1, 1) * left
         reward = dice.scale(2.5, 8) * (sold - dice.pick(0, demand)) - cost
-        return _table(chances / chances.sum(), left, reward), _first(room + 1), dice.count(15, 300)
+        return (
+            table_of(chances / chances.sum(), left, reward),
+            only_first(room + 1),
+            dice.count(15, 300),
+        )
 
 
 class RandomQueue(GeneratedTable):
@@ -84,7 +44,7 @@ class RandomQueue(GeneratedTable):
         cost = dice.scale(1, 15) * speed ** dice.between(1, 2) + dice.scale(0.1, 1) * waiting
         cost = cost + dice.scale(1, 30) * (waiting + change > room)
         following = np.clip(waiting + change, 0, room)
-        return _table(chances, following, -cost), _first(room + 1), dice.count(50, 1000)
+        return table_of(chances, following, -cost), only_first(room + 1), dice.count(50, 1000)
 
 
 class RandomUpkeep(GeneratedTable):
@@ -100,7 +60,7 @@ class RandomUpkeep(GeneratedTable):
         price = dice.scale(0.5, 8) * np.array([0, 1, dice.between(0.2, 0.8)])[:actions, None]
         reward = dice.pick(0, 1) - dice.scale(0.5, 3) * worn - price - [0, 0, dice.scale(2, 30)]
         following = np.minimum(level + np.array([0, 1, 0]), levels - 1) * [1, 1, 0]
-        return _table(chances, following, reward), _first(levels), dice.count(30, 500)
+        return table_of(chances, following, reward), only_first(levels), dice.count(30, 500)
 
 
 class RandomBandit(GeneratedTable):
@@ -120,7 +80,7 @@ class RandomBandit(GeneratedTable):
             chances, reward = np.array([1, 4, 1]) / 6, means + spread * [-1.7, 0, 1.7]
         ends = contexts > 1 or dice.chance(0.7)
         horizon = 1 if ends else dice.count(20, 1000)
-        return _table(chances, 0, reward, ends), np.full(contexts, 1 / contexts), horizon
+        return table_of(chances, 0, reward, ends), np.full(contexts, 1 / contexts), horizon
 
 
 class RandomProcess(GeneratedTable):
@@ -136,27 +96,33 @@ class RandomProcess(GeneratedTable):
         paid[dice.random.integers(states)] = True
         prizes = paid * dice.random.uniform(dice.pick(-1, 0), 1, states)
         reward = prizes[following] - dice.pick(0, 0.3) * dice.random.random((states, actions, 1))
-        return _table(chances, following, reward), _first(states), dice.count(20, 500)
+        return table_of(chances, following, reward), only_first(states), dice.count(20, 500)
 
 
-class RandomJourney(GeneratedTable):
-    """Random links that lead onward to an end, with rewards on the way or only there."""
+class RandomReserve(GeneratedTable):
+    """Draw on a reserve that grows with what is left of it, at prices that go by the season."""
 
     def draw_table(self, dice: Dice) -> tuple[np.ndarray, np.ndarray, int]:
-        states, actions = dice.count(6, 300), dice.pick(2, 2, 3, 4, 6, 8, 16)
-        shape, length = (states, actions, dice.pick(1, 2, 3, 5)), dice.count(2, 20)
-        chances = dice.random.dirichlet(np.ones(shape[2]), shape[:2])
-        stride = max(1, 2 * states // length)
-        here = np.arange(states)[:, None, None]
-        following = here + dice.random.integers(dice.pick(1, -stride // 2), stride + 1, shape)
-        arrives = following >= states
-        fails = dice.random.random(shape) < dice.pick(0, dice.scale(0.3, 1.5) / length)
-        on_way = dice.pick(0, 1) * (dice.random.random(shape) - dice.pick(0, 0.5, 1))
-        prize = dice.scale(0.3, 3) * length * dice.random.random(shape) ** dice.pick(0, 1)
-        reward = on_way + prize * (arrives - dice.pick(0, 0, 1) * (fails & ~arrives))
-        starts = 1.0 * (np.arange(states) < dice.pick(1, stride, states))
-        outcomes = _table(chances, following.clip(0, states - 1), reward, arrives | fails)
-        return outcomes, starts / starts.sum(), 2 * length
+        room, actions = dice.count(12, 60), dice.pick(2, 3, 4, 6, 8, 12)
+        seasons = self.columns = 3 if self.tiles else dice.pick(1, 1, 3)
+        axes: list[Any] = [range(room + 1), range(seasons), np.linspace(0, 1, actions), [0, 1]]
+        stock, season, share, rounds_up = np.ix_(*axes)
+        taken = np.minimum(stock, np.round(share * dice.between(0.1, 0.5) * room))
+        left = stock - taken
+        growth = dice.scale(0.1, 0.8) * left * (1 - dice.pick(0, 1, 1) * left / room)
+        grown = left + growth + dice.pick(0, 0, 0.01 * room)
+        up = dice.pick(grown % 1, np.round(grown % 1))
+        following = np.minimum(grown // 1 + rounds_up, room) * seasons + (season + 1) % seasons
+        reward = dice.random.uniform(0.5, 1, season.shape) * taken ** dice.pick(0.5, 1)
+        outcomes = table_of(np.where(rounds_up, up, 1 - up), following, reward)
+        first = dice.pick(room, room // 2) * seasons
+        return outcomes, np.roll(only_first(len(outcomes)), first), dice.count(30, 400)
+
+
+class TiledReserve(RandomReserve):
+    """The same, seen through tiles."""
+
+    tiles = 10
 
 
 class RandomCircuit(GeneratedTable):
@@ -173,8 +139,8 @@ class RandomCircuit(GeneratedTable):
         traps[[0, goal]] = False
         reward = (cell == goal) - dice.scale(0.1, 3) * traps[cell] - dice.pick(0, 0, 1, 0.02)
         chances = (1 - slip) * np.eye(4) + slip / 4
-        outcomes = _table(chances, np.where(cell == goal, 0, cell), reward)
-        return outcomes, _first(cells), dice.count(60, 500)
+        outcomes = table_of(chances, np.where(cell == goal, 0, cell), reward)
+        return outcomes, only_first(cells), dice.count(60, 500)
 
 
 class RandomLock(GeneratedTable):
@@ -191,5 +157,5 @@ class RandomLock(GeneratedTable):
         reward = wins + lure * (~right & (place <= dice.pick(0, length)))
         ends = wins & dice.chance(0.4) & (lure == 0)
         following = np.where(right, (place + 1) % length, back)
-        outcomes = _table(np.array([1 - slip, slip]), following, reward, ends)
-        return outcomes, _first(length), length * dice.count(3, 20)
+        outcomes = table_of(np.array([1 - slip, slip]), following, reward, ends)
+        return outcomes, only_first(length), length * dice.count(3, 20)

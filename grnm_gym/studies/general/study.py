@@ -28,13 +28,13 @@ from grnm_gym.optimizers.cmaes import CMAES
 from grnm_gym.reports.tables import Table
 from grnm_gym.studies.general.ablation import ablation
 from grnm_gym.studies.general.fitness import losses_on, no_harm_loss
-from grnm_gym.studies.general.held_out import HELD_OUT
 from grnm_gym.studies.general.hunt import best_of
+from grnm_gym.studies.general.problems.held_out import HELD_OUT
+from grnm_gym.studies.general.problems.validation import VALIDATION
 from grnm_gym.studies.general.regulators import regulators
 from grnm_gym.studies.general.tasks import FAMILIES, Niche, generated_task
 from grnm_gym.studies.general.textbook import LEARNERS
 from grnm_gym.studies.general.trials import trials
-from grnm_gym.studies.general.validation import VALIDATION
 
 MOST_HARM = 1.1  # the most regret that we allow, as a multiple of the same agent's without us
 # Centring is only of use whole, so it is not searched.

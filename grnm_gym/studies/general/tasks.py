@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 from grnm_gym import checks
-from grnm_gym.envs.families import continuing
+from grnm_gym.envs.families import continuing, episodic
 from grnm_gym.envs.families.balancing import RandomCartPole, RandomRidge
 from grnm_gym.envs.families.cars import RandomCar
 from grnm_gym.envs.families.fields import RandomField
 from grnm_gym.envs.families.graphs import RandomGraph
 from grnm_gym.envs.families.grids import PlainGrid, RandomGrid
+from grnm_gym.envs.families.tables import GeneratedTable
 from grnm_gym.lives.seeds import run_seeds
 from grnm_gym.lives.task import Task
 
@@ -27,15 +28,27 @@ FAMILIES: dict[str, Any] = {
     "upkeep": continuing.RandomUpkeep,
     "bandit": continuing.RandomBandit,
     "process": continuing.RandomProcess,
-    "journey": continuing.RandomJourney,
     "circuit": continuing.RandomCircuit,
     "lock": continuing.RandomLock,
+    "reserve": continuing.RandomReserve,
+    "journey": episodic.RandomJourney,
+    "plan": episodic.RandomPlan,
+    "delay": episodic.RandomDelay,
+    "sale": episodic.RandomSale,
+    "offer": episodic.RandomOffer,
+    "wager": episodic.RandomWager,
+    "tiled reserve": continuing.TiledReserve,
+    "tiled sale": episodic.TiledSale,
+    "tiled offer": episodic.TiledOffer,
 }
 # Batches go round these lists, so that each has the same mix.
 TABLES = ("grid", "grid", "plain grid", "grid", "graph", "grid", "grid", "plain grid", "grid")
 TILES = ("car", "field", "ridge", "field", "car", "ridge", "field", "ridge", "cart-pole")
-ENDLESS = ("stock", "bandit", "circuit", "queue", "process", "upkeep", "bandit", "lock", "circuit")
-EPISODIC = ("grid", "journey", "plain grid", "journey", "grid", "graph", "journey")
+ENDLESS: tuple[str, ...] = ("stock", "bandit", "circuit", "reserve", "queue", "process", "upkeep")
+ENDLESS += ("bandit", "lock", "reserve", "circuit")
+EPISODIC: tuple[str, ...] = ("grid", "journey", "plan", "delay", "plain grid", "sale", "plan")
+EPISODIC += ("grid", "offer", "graph", "journey", "wager", "delay")
+PLANES = (*TILES[:3], "tiled offer", *TILES[3:6], "tiled reserve", *TILES[6:], "tiled sale")
 _CHANGING_EVERY = 4
 _TRIES = 12
 
@@ -57,7 +70,7 @@ class Niche(NamedTuple):
         seeds = run_seeds(seed, _TRIES, purpose, index * _TRIES).tolist()
         for attempt, each in enumerate(seeds):
             family = self.families[(index + attempt // 2) % len(self.families)]
-            steady = issubclass(FAMILIES[family], continuing.GeneratedTable)
+            steady = issubclass(FAMILIES[family], GeneratedTable)
             task, env = _generated(family, each, changes and not steady)
             if None in (self.costly, env.costly) or env.costly == self.costly:
                 break
@@ -68,10 +81,9 @@ def generated_task(family: str, seed: int, changes: bool | str = False) -> Task:
     """One task of a family, with its own physics or layout, rewards, life and tiles.
 
     Args:
-        family: "grid", "plain grid", "graph", "car", "field", "ridge", "cart-pole", "stock",
-            "queue", "upkeep", "bandit", "process", "journey", "circuit" or "lock".
+        family: Such as "grid", "car", "stock" or "bandit". The manual lists them all.
         seed: Decides the task.
-        changes: Whether it changes two fifths of the way through a life, as the first seven
+        changes: Whether it changes two fifths of the way through a life, as some families
             can. For a grid it may name the change:
             "blocked", "shortcut", "goal moves" or "controls turn".
     """

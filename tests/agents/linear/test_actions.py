@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 import grnm_gym as grnm
-from grnm_gym.studies.general.validation import inventory
+from grnm_gym.studies.general.problems.validation import inventory
 
 TAXI = max(name for name in gym.registry if name.startswith("Taxi-v"))
 

@@ -8,7 +8,7 @@ import pytest
 from gymnasium import spaces
 
 import grnm_gym as grnm
-from grnm_gym.studies.general.validation import VALIDATION, circuit
+from grnm_gym.studies.general.problems.validation import VALIDATION, circuit
 
 TASKS = {task.name: task for task in VALIDATION}
 LEVERS = {"bonus": 0.2, "averaging": 0.7, "centring": 1.0, "optimism": 0.6}

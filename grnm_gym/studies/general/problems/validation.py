@@ -11,6 +11,10 @@ import numpy as np
 from grnm_gym.envs.catalogue import Protocol, protocol_of
 from grnm_gym.envs.tabular import TabularEnv, best_return, outcomes_of
 from grnm_gym.lives.task import Task
+from grnm_gym.studies.general.problems import validation_operations as operations
+from grnm_gym.studies.general.problems import validation_tables as tables
+from grnm_gym.studies.general.problems.tabulating import table_task
+from grnm_gym.studies.general.problems.validation_continuous import AmericanPut, Pendulum
 
 
 def toy_text(name: str) -> TabularEnv:
@@ -59,6 +63,28 @@ def _task(outcomes: np.ndarray, episodes: int, steps: int, allowed: Any = None) 
     return TabularEnv(outcomes, starts, protocol, allowed=allowed)
 
 
+CLASSICS = [
+    # Gymnasium
+    table_task("blackjack", tables.blackjack, 10_000, 30, -0.046556),
+    # The best is what a policy scores that was planned on a grid of 801 × 801 states.
+    Task(Pendulum, episodes=250, max_steps=200, best=-137.7, name="pendulum"),
+    # Sutton and Barto
+    table_task("gambler", tables.gambler, 4000, 200, 0.399064),
+    table_task("tic-tac-toe", tables.tic_tac_toe, 8000, 5, 191 / 192),
+    table_task("access control", tables.access_control, 1, 30_000, 82_443.85),
+    # bsuite
+    table_task("catch", tables.catch, 350, 9, 1.0),
+    table_task("umbrella", tables.umbrella, 1000, 20, 1.0),
+    table_task("discounting", tables.discounting, 300, 100, 1.1),
+    # Operations research
+    table_task("knapsack", operations.knapsack, 1000, 10, 309.0),
+    table_task("salesman", operations.salesman, 1000, 7, -1346.0),
+    table_task("pricing", operations.pricing, 3000, 20, 7.471272),
+    table_task("scheduling", operations.scheduling, 80, 500, -1690.827),
+    table_task("fishery", operations.fishery, 100, 200, 1031.0),
+    # The best is the finite-difference value in Longstaff and Schwartz's table 1.
+    Task(AmericanPut, episodes=3000, max_steps=50, best=2.314, name="American put"),
+]
 VALIDATION = [
     *(Task(f"grnm/{name}-v0", name=name) for name in ("Acrobot", "PuddleWorld", "SwingPendulum")),
     *(Task(toy_text, {"name": name}, name=name) for name in ("CliffWalking", "Taxi", "FrozenLake")),
@@ -66,4 +92,5 @@ VALIDATION = [
     Task(circuit, {"per_step": -1, "episodes": 100, "steps": 200}, name="costly circuit"),
     Task(circuit, {"per_step": 0, "episodes": 1, "steps": 20_000}, name="endless circuit"),
     Task(inventory, name="inventory"),
+    *CLASSICS,
 ]

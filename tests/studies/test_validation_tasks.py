@@ -1,4 +1,4 @@
-"""The held-out tasks against their sources. No modulator may run on them here."""
+"""The validation tasks against their sources."""
 
 import itertools
 import math
@@ -9,12 +9,13 @@ import pytest
 from scipy import ndimage, stats
 
 from grnm_gym.envs.tabular import best_return
-from grnm_gym.studies.general import held_out_operations as operations
-from grnm_gym.studies.general import held_out_tables as tables
-from grnm_gym.studies.general.held_out import HELD_OUT
+from grnm_gym.studies.general.problems import validation_operations as operations
+from grnm_gym.studies.general.problems import validation_tables as tables
+from grnm_gym.studies.general.problems.held_out import HELD_OUT
+from grnm_gym.studies.general.problems.validation import CLASSICS
 
-TASKS = {task.name: task for task in HELD_OUT}
-TABULAR = [task for task in HELD_OUT if task.env_args]
+TASKS = {task.name: task for task in CLASSICS + HELD_OUT}
+TABULAR = [task for task in TASKS.values() if task.env_args]
 
 
 def action_values(table, steps):
@@ -49,7 +50,7 @@ def test_the_best_score_is_the_optimum_with_or_without_the_mask(task):
         assert task.best == pytest.approx(best, rel=1e-5)
 
 
-@pytest.mark.parametrize("task", HELD_OUT, ids=range(len(HELD_OUT)))
+@pytest.mark.parametrize("task", TASKS.values(), ids=range(len(TASKS)))
 def test_random_play_stays_in_the_observation_space(task):
     env, random = task.make(), np.random.default_rng(0)
 

@@ -1,4 +1,4 @@
-"""The held-out tables from operations research."""
+"""The validation tables from operations research."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ import functools
 import math
 from typing import Any
 
-from grnm_gym.studies.general.held_out_tables import Moves, Table, tabulate
+from grnm_gym.studies.general.problems.tabulating import Moves, Table, tabulate
 
 WEIGHTS = (23, 31, 29, 44, 53, 38, 63, 85, 89, 82)
 PROFITS = (92, 57, 49, 68, 60, 43, 67, 84, 87, 72)

@@ -1,4 +1,4 @@
-"""The held-out tasks whose observations are continuous."""
+"""The validation tasks whose observations are continuous."""
 
 from __future__ import annotations
 

@@ -1,63 +1,16 @@
-"""Tables from rules, and the held-out tables from Gymnasium, Sutton and Barto, and bsuite."""
+"""The validation tables from Gymnasium, Sutton and Barto, and bsuite."""
 
 from __future__ import annotations
 
 import functools
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from grnm_gym.envs.tabular import TabularEnv, outcomes_of
-
-# An action's outcomes: each one's chance, next state (None if it terminates) and reward.
-Moves = Iterable[tuple[float, Any, float]]
-
-
-class Table(NamedTuple):
-    """What `TabularEnv` takes, and the state that each observation stands for."""
-
-    outcomes: np.ndarray
-    starts: np.ndarray
-    allowed: np.ndarray | None
-    states: list[Any]
-
-
-def tabulate(
-    starts: Mapping[Any, float],
-    actions: int,
-    moves: Callable[[Any, int], Moves],
-    legal: Callable[[Any, int], bool] | None = None,
-) -> Table:
-    """Number the states that can be reached. An illegal action acts as the first legal one."""
-    states, numbers = list(starts), {state: number for number, state in enumerate(starts)}
-    listed, allowed = [], []
-    for state in states:  # which grows as states are found
-        allowed.append([legal is None or legal(state, action) for action in range(actions)])
-        found: dict[int, list[Any]] = defaultdict(list)
-        for action in filter(allowed[-1].__getitem__, range(actions)):
-            for chance, following, reward in moves(state, action):
-                there = state if following is None else following
-                if there not in numbers:
-                    numbers[there] = len(states)
-                    states.append(there)
-                found[action].append((chance, numbers[there], reward, following is None))
-        listed.append([found.get(action, found[min(found)]) for action in range(actions)])
-    return Table(
-        outcomes_of(len(states), actions, lambda state, action: listed[state][action]),
-        np.array([starts.get(state, 0.0) for state in states]),
-        None if legal is None else np.array(allowed),
-        states,
-    )
-
-
-def table_env(build: Callable[[], Table]) -> TabularEnv:
-    """A new env for one of the held-out tables."""
-    table = build()
-    return TabularEnv(table.outcomes, table.starts, None, allowed=table.allowed)
+from grnm_gym.studies.general.problems.tabulating import Moves, Table, tabulate
 
 
 @functools.cache

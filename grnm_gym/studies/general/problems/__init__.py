@@ -1,0 +1,1 @@
+"""The named tasks that the general modulators are validated and tested on."""
