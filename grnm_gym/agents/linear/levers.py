@@ -3,7 +3,7 @@
 With n the updates so far of a state and action:
 
     bonus       actions are chosen by Q + 4 · bonus · mean|δ| / √(n + 0.1)
-    averaging   the learning rate is at least n^(-1 / (2 · averaging))
+    averaging   each pair has its own learning rate, of at least n^(-1 / (2 · averaging))
     centring    this share of the mean reward is taken from each reward (Naik et al., 2024)
     optimism    rewards are lowered further, so that what is untried looks better
 """

@@ -23,7 +23,7 @@ from grnm_gym.compiled.lanes import (
     where,
     width_of,
 )
-from grnm_gym.compiled.readings import FORESIGHT, LEVERED, TUNABLE
+from grnm_gym.compiled.readings import FORESIGHT, LEVERED, TUNABLE, VISITS
 from grnm_gym.compiled.streams import STREAM, below, random
 
 SARSA, Q_LEARNING, EXPECTED_SARSA = range(3)
@@ -254,11 +254,16 @@ def update(
 ) -> None:
     """The second half of `learn`: move the traces and the weights, and go on to the next state."""
     traces.decay(learner, table, readings, learner.gamma * learner.lam)
-    readings.td_error = learner.target - traces.mark(learner, table, readings, learner.action)
-    rate = learner.alpha
+    if learner.keeps & (VISITS | FORESIGHT | LEVERED):
+        traces.count_update(learner, table, learner.action)
+    rate, height = learner.alpha, 1.0
+    if learner.keeps & LEVERED and learner.averaging > 0:
+        # The rate goes into the trace, or a new state's would upset the settled ones before it.
+        rate, height = 1.0, levers.averaged_rate(learner)
+    value = traces.mark(learner, table, readings, learner.action, height)
+    readings.td_error = learner.target - value
     if learner.keeps & LEVERED:
         levers.note_error(learner, readings.td_error)
-        rate = levers.averaged_rate(learner) if learner.averaging > 0 else rate
     step_size = rate * (1.0 / len(learner.active))
     if learner.bounded_step > 0:
         step_size = _alpha_bound(learner, table, learner.next_action, terminated)

@@ -28,7 +28,7 @@ from grnm_gym.compiled.lanes import (
     total,
     where,
 )
-from grnm_gym.compiled.readings import FORESIGHT, LEVERED, NORMS, TRACE_HERE, VISITS
+from grnm_gym.compiled.readings import NORMS, TRACE_HERE, VISITS
 
 WIDTH = 4
 CELL = 2 * WIDTH
@@ -156,20 +156,19 @@ def decay(learner: Record, table: Weights, readings: Record, factor: float) -> N
 
 
 @inlined
-def mark(learner: Record, table: Weights, readings: Record, action: int) -> float:
-    """Set the active features' traces for an action to 1, or add 1. Return the action's value."""
-    if learner.keeps & (VISITS | FORESIGHT | LEVERED):
-        _count_update(learner, table, action)
+def mark(learner: Record, table: Weights, readings: Record, action: int, height: float) -> float:
+    """Set the active features' traces for an action to `height`, or add it. Return its value."""
     # With constants in place of the two choices, each of these compiles to its own short loop.
     if learner.accumulate:
-        return _mark(learner, table, readings, action, True, True)
+        return _mark(learner, table, readings, action, height, True, True)
     if learner.keeps & NORMS:
-        return _mark(learner, table, readings, action, False, True)
-    return _mark(learner, table, readings, action, False, False)
+        return _mark(learner, table, readings, action, height, False, True)
+    return _mark(learner, table, readings, action, height, False, False)
 
 
 @inlined
-def _count_update(learner: Record, table: Weights, action: int) -> None:
+def count_update(learner: Record, table: Weights, action: int) -> None:
+    """Count a visit to the active features, for an action, and set `learner.updates`."""
     visits = filled(np.float32(0), WIDTH)
     one = where(only(action % WIDTH, WIDTH), filled(np.float32(1), WIDTH), visits)
     for feature in learner.active:
@@ -182,16 +181,22 @@ def _count_update(learner: Record, table: Weights, action: int) -> None:
 
 @inlined
 def _mark(
-    learner: Record, table: Weights, readings: Record, action: int, accumulate: bool, norms: bool
+    learner: Record,
+    table: Weights,
+    readings: Record,
+    action: int,
+    height: float,
+    accumulate: bool,
+    norms: bool,
 ) -> float:
-    one = where(only(action % WIDTH, WIDTH), filled(1.0 / learner.decay, WIDTH), 0.0)
+    taken = only(action % WIDTH, WIDTH)
+    new = where(taken, filled(height / learner.decay, WIDTH), 0.0)
     credit, count = learner.credit, learner.traced_count
     sum_w = sum_e = sum_we = sum_ee = filled(0.0, WIDTH)
     for feature in learner.active:
         cell = cell_of(learner, feature, action)
         weights, scaled = weights_and_traces(learner, table, cell)
-        # No replacing trace is above 1, so taking the larger sets this action's and no other.
-        marked = scaled + one if accumulate else where(one > scaled, one, scaled)
+        marked = scaled + new if accumulate else where(taken, new, scaled)
         store(table.cells, cell * CELL, weights - credit * marked)
         store(table.cells, cell * CELL + WIDTH, marked)
         table.traced[np.uint64(count)] = cell  # it counts only if the cell had no trace
@@ -199,16 +204,16 @@ def _mark(
         sum_w, sum_e = sum_w + weights, sum_e + scaled
         sum_we, sum_ee = multiply_add(weights, scaled, sum_we), multiply_add(scaled, scaled, sum_ee)
     learner.traced_count = count
-    value, active, unit = _of_action(sum_w, action), len(learner.active), learner.decay
+    value, added, unit = _of_action(sum_w, action), len(learner.active) * height, learner.decay
     if accumulate:
-        learner.peak = max(learner.peak, _of_action(sum_e, action) + active / unit)
-        readings.w_dot_e += value
-        readings.e_dot_e += active + 2 * unit * _of_action(sum_e, action)
-        readings.trace_sum += active
+        learner.peak = max(learner.peak, _of_action(sum_e, action) + added / unit)
+        readings.w_dot_e += height * value
+        readings.e_dot_e += height * (added + 2 * unit * _of_action(sum_e, action))
+        readings.trace_sum += added
     elif norms:
-        readings.w_dot_e += value - unit * _of_action(sum_we, action)
-        readings.e_dot_e += active - unit * unit * _of_action(sum_ee, action)
-        readings.trace_sum += active - unit * _of_action(sum_e, action)
+        readings.w_dot_e += height * value - unit * _of_action(sum_we, action)
+        readings.e_dot_e += height * added - unit * unit * _of_action(sum_ee, action)
+        readings.trace_sum += added - unit * _of_action(sum_e, action)
     return value
 
 

@@ -31,7 +31,7 @@ _SOFTEN_AT = 1.5
 _WORST_RATIO = 1e3
 # We clip each loss to within this of the task's median loss, because larger gaps are mostly noise.
 _LARGEST_SWING = 2.0
-_GREEDY_STEPS = 3000
+_GREEDY_STEPS = 5000
 
 # From the candidates and a trial to each candidate's loss.
 Loss = Callable[[Sequence[BaseModulator], Trial], np.ndarray]
@@ -85,7 +85,8 @@ def regrets_of(candidates: Sequence[BaseModulator], trial: Trial) -> Regrets:
     task, rivals = runner.task, [Fixed()]
     if "alpha" not in runner.settings:  # else the learner is someone's own, and is its reference
         rivals += WIDER_PORTFOLIO
-    tests = min(1 + task.episodes // 5, 2 + _GREEDY_STEPS // task.max_steps)
+    lengths = runner.lives(Fixed(), [trial.life_seed]).lengths
+    tests = 2 + int(min(lengths.sum() / 3, _GREEDY_STEPS) / lengths.mean())
     best, scores = -np.inf, []
     for each in (*rivals, *candidates):
         life = runner.lives(each, [trial.life_seed], tests)
@@ -107,7 +108,7 @@ def no_harm_loss(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndarra
         return np.ones(len(candidates))
     parts = [found.learning, found.learning - found.own_learning]
     parts += [found.greedy, found.greedy - found.own_greedy]
-    return [1.0, 0.5, 0.5, 0.7] @ loss(np.clip(np.array(parts) / found.reference, 0, _WORST_RATIO))
+    return [1.0, 1.0, 0.5, 1.0] @ loss(np.clip(np.array(parts) / found.reference, 0, _WORST_RATIO))
 
 
 def learning_loss(candidates: Sequence[BaseModulator], trial: Trial) -> np.ndarray:

@@ -7,31 +7,50 @@ from grnm_gym.studies.general import trials
 from grnm_gym.studies.general.experts import Expert, Lever, Recipe
 from grnm_gym.studies.general.fitness import no_harm_loss
 from grnm_gym.studies.general.recipes_v1 import LEVERS, RECIPES_V1
-from grnm_gym.studies.general.tasks import ENDLESS, EPISODIC, TILES, Niche
+from grnm_gym.studies.general.tasks import ENDLESS, EPISODIC, PLANES, Niche
 
-_SEARCH = {"sigma": 0.15, "rate": 1.5, "memory": 100, "halving": 100, "pull": 0.0005}
+# Without a strong pull, gains that matter little in training wander, and do harm elsewhere.
+_SEARCH = {"sigma": 0.13, "rate": 1.0, "memory": 120, "halving": 150, "pull": 0.008}
 
 # ---- generic
 
 _GENERIC_LEVERS = (
     LEVERS[0]._replace(output=Output("alpha", low=0.002, curve="switch")),
-    *LEVERS[1:],
+    # No signal shows that a reward comes late, so the horizon must never be short.
+    LEVERS[1]._replace(output=Output("gamma", low=0.9, curve="switch"), level=1.3),
+    *LEVERS[2:],
     Lever(Output("bonus", curve="switch"), 0.75, 1.2 / SWITCH_POWER),
-    Lever(Output("averaging", curve="switch"), 0.85, 1.2 / SWITCH_POWER),
+    Lever(Output("averaging", low=0.01, curve="switch"), 0.85, 1.2 / SWITCH_POWER),
     Lever(Output("optimism", curve="switch"), 0.62, 1.4 / SWITCH_POWER),
     # Anything less would let an offset in the rewards through.
     Lever(Output("centring", low=1.0), 1.0, 0.0),
 )
-_DROPPED = ("age", "drought", "experience", "lateness", "misfit")
+_DROPPED = ("age", "experience", "lateness", "misfit")
+_AHEAD: tuple[str, ...] = ("chance", "chance*maturity", "familiarity", "finishing", "horizon")
+_AHEAD += ("maturity", "novelty", "novelty_ahead", "payoff", "slump", "stakes", "value_level")
 
 
-def _heir(parent: Expert, families: tuple[str, ...], batch: int) -> Expert:
-    """An expert of generic-v1, for tasks that are known to be episodic."""
-    kept = ("maturity", *(signal for signal in parent.hears if signal not in _DROPPED))
-    spares = tuple(signal for signal in parent.hears if signal in _DROPPED)
-    niche = Niche(families, parent.niche.costly)
+def _on_episodic_tables(sign: str, optimism: float, *more: str) -> Expert:
+    """It starts with a high rate where outcomes are sure, and with averaging where they are not."""
+    usual = {"alpha": 0.25, "gamma": 0.1, "lam": 0.05, "bonus": 0.1, "averaging": 0.2}
+    first = {
+        "constant": usual | {"optimism": optimism},
+        "chance": {"alpha": -0.55, "bonus": 0.08, "optimism": optimism / 3},
+    }
+    niche = Niche(EPISODIC, costly=sign == "costly")
+    return Expert(f"episodic*tabular*{sign}", niche, (*_AHEAD, *more), batch=13, first=first)
+
+
+def _heir(parent: Expert, optimism: float) -> Expert:
+    """An expert of generic-v1 for tiles, on tasks that are known to be episodic."""
     return Expert(
-        f"episodic*{parent.gate}", niche, kept, spares, batch, ("generic-v1", parent.gate)
+        f"episodic*{parent.gate}",
+        Niche(PLANES, parent.niche.costly),
+        ("maturity", *(signal for signal in parent.hears if signal not in _DROPPED)),
+        tuple(signal for signal in parent.hears if signal in _DROPPED),
+        batch=6,
+        heir_of=("generic-v1", parent.gate),
+        first={"constant": {"gamma": 0.1, "optimism": optimism}},
     )
 
 
@@ -39,7 +58,7 @@ def _heir(parent: Expert, families: tuple[str, ...], batch: int) -> Expert:
 # gates, so their niches hold some episodic tasks too.
 _OFFSET_FREE: tuple[str, ...] = ("all_equal", "horizon", "maturity", "novelty", "novelty_ahead")
 _OFFSET_FREE += ("stakes", "experience", "headroom", "value_level")
-_CENTRED = {"gamma": -0.15, "lam": -0.15, "bonus": 0.13, "averaging": 0.15, "optimism": 0.55}
+_CENTRED = {"gamma": -0.15, "lam": -0.1, "bonus": 0.13, "averaging": 0.15, "optimism": 0.55}
 _SEEKING = {
     "all_equal": {"alpha": 0.3, "gamma": 0.5, "lam": 0.2, "bonus": -0.15},
     "headroom": {"optimism": -0.5},
@@ -49,7 +68,7 @@ _ON_TABLES = Expert(
     "continuing*tabular",
     Niche((*ENDLESS, "grid", "plain grid")),
     (*_OFFSET_FREE, "chance", "chance*maturity", "familiarity", "finishing", "untried"),
-    batch=16,
+    batch=13,
     first={
         "constant": _CENTRED | {"alpha": 0.05},
         **_SEEKING,
@@ -59,20 +78,28 @@ _ON_TABLES = Expert(
 )
 _ON_TILES = Expert(
     "continuing*tiled",
-    Niche(TILES),
+    Niche(PLANES),
     _OFFSET_FREE,
     batch=6,
     first={
-        "constant": {"optimism": 0.7, "alpha": 0.1, "bonus": -0.1, "averaging": -0.1},
+        "constant": {
+            "optimism": 0.7,
+            "gamma": -0.1,
+            "alpha": 0.1,
+            "bonus": -0.1,
+            "averaging": -0.1,
+        },
         **_SEEKING,
     },
 )
-_PARENTS = RECIPES_V1["generic-v1"].experts
+*_, _COSTLY_TILES, _FREE_TILES = RECIPES_V1["generic-v1"].experts
 _GENERIC = (
     _ON_TABLES,
-    *(_heir(parent, EPISODIC, 12) for parent in _PARENTS[:2]),
+    _on_episodic_tables("costly", 0.0, "revisit_ahead"),
+    _on_episodic_tables("free", 0.2, "all_equal", "reward_density"),
     _ON_TILES,
-    *(_heir(parent, TILES, 5) for parent in _PARENTS[2:]),
+    _heir(_COSTLY_TILES, 0.0),
+    _heir(_FREE_TILES, 0.15),
 )
 
 # ---- blackbox
@@ -106,7 +133,7 @@ def _on_tables(sign: str, exploring: float) -> Expert:
 def _elsewhere(sign: str) -> Expert:
     """We cannot know how near such a learner's rate is to diverging, so it only gets a schedule."""
     first = {"constant": {"alpha": 0.1}, "maturity": {"alpha": -0.17, "epsilon": -0.2}}
-    niche = Niche(TILES, costly=sign == "costly")
+    niche = Niche(PLANES, costly=sign == "costly")
     return Expert(f"uncountable*{sign}", niche, _STREAM, batch=4, first=first, fixed=("alpha",))
 
 
@@ -119,7 +146,7 @@ _BLACKBOX = (
 
 RECIPES = RECIPES_V1 | {
     "generic-v2": Recipe(
-        _GENERIC, _GENERIC_LEVERS, trials.our_learners, no_harm_loss, _SEARCH, 1200, 48, replays=2
+        _GENERIC, _GENERIC_LEVERS, trials.our_learners, no_harm_loss, _SEARCH, 1800, 32, replays=2
     ),
     "blackbox-v2": Recipe(
         _BLACKBOX,
@@ -127,8 +154,8 @@ RECIPES = RECIPES_V1 | {
         trials.anyones_learner,
         no_harm_loss,
         _SEARCH,
-        900,
-        40,
+        800,
+        32,
         replays=2,
     ),
 }
