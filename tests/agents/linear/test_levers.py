@@ -1,5 +1,6 @@
 """The levers against plain formulas, and what they promise."""
 
+import itertools
 import math
 
 import gymnasium as gym
@@ -31,6 +32,23 @@ def test_averaging_of_one_half_gives_the_plain_mean_until_alpha_takes_over(arms)
     mean = agent.values(0)[1]
     pull(agent, 1, rewards[10])
     assert agent.values(0)[1] == pytest.approx(mean + 0.1 * (rewards[10] - mean))
+
+
+def test_with_averaging_each_pair_learns_at_its_own_rate_all_down_the_trace(env_with):
+    settings = {"alpha": 0.02, "gamma": 0.9, "lam": 0.8, "averaging": 0.4}
+    agent, random = (
+        grnm.Sarsa(env_with(spaces.Discrete(6), 1), 0, **settings),
+        np.random.default_rng(0),
+    )
+    values, traces, visits = np.zeros((3, 6))
+    for here, there in itertools.pairwise([0] * 30 + random.integers(6, size=100).tolist()):
+        reward = random.normal()
+        agent.learn(here, 0, reward, there, False, False)
+        visits[here] += 1
+        traces *= 0.9 * 0.8
+        traces[here] = max(0.02, visits[here] ** -1.25)
+        values += (reward + 0.9 * values[there] - values[here]) * traces
+    np.testing.assert_allclose(agent.weights[:, 0], values, rtol=1e-5)
 
 
 def test_the_bonus_follows_its_formula_and_stays_out_of_predictions(arms):
