@@ -22,7 +22,7 @@ from grnm_gym.wrappers.neural_modulation import NeuralModulation
 
 # Whose gate each generation varies, round and round. PPO has most users, and most weights.
 TURNS = ("PPO", "PPO", "DQN", "PPO", "PPO", "A2C")
-_SEARCH: dict[str, Any] = {"sigma": 0.12, "rate": 0.7, "memory": 20, "halving": 60}
+_SEARCH: dict[str, Any] = {"sigma": 0.2, "rate": 0.5, "memory": 25, "halving": 60, "pull": 0.02}
 PARTS, GREEDY_EPISODES = 10, 10
 _REPLAYS, _MOST_REPEATS = 2, 3
 

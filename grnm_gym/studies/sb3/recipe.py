@@ -61,83 +61,70 @@ _USUAL = {
 # The gain that makes an output follow a log-scaled signal of so many decades, to the power 1.
 _FOUR, _SIX = 4 * math.log(10), 6 * math.log(10)
 
-_TASK = ("budget", "budget_used", "steps_taken", "own_rate", "episode_length", "terminating")
-_POLICY = (*_TASK, "own_rollout", "continuous_actions", "policy_entropy", "reward_flatness")
-
 
 class Gate(NamedTuple):
     """One algorithm's part of the network.
 
     Attributes:
         name: The signal that opens it.
-        signals: What it hears, besides a constant.
-        first: For each output that it moves, the gains that the search starts from.
+        first: For each output that it moves, the gains that the search starts from. No others
+            are searched, because a few thousand noisy lives cannot settle more.
     """
 
     name: str
-    signals: tuple[str, ...]
     first: Mapping[str, Mapping[str, float]]
 
     @property
     def heard(self) -> tuple[str, ...]:
-        """Its signals, after the constant."""
-        return ("constant", *self.signals)
+        """Its signals, with the constant first."""
+        return tuple(s for s in _USUAL if any(s in gains for gains in self.first.values()))
 
     def gains(self, vector: np.ndarray | float) -> np.ndarray:
         """The (outputs, signals) gains at a point of the search, where 0 gives the first ones."""
-        steps = (np.zeros(self.size) + vector).reshape(len(self.first), -1)
-        rows = dict(zip(self.first, steps / [_USUAL[each][1] for each in self.heard], strict=True))
-        gains = np.zeros((len(OUTPUTS), len(self.heard)))
+        steps, gains = iter(np.zeros(self.size) + vector), np.zeros((len(OUTPUTS), len(self.heard)))
         for row, output in zip(gains, OUTPUTS, strict=True):
-            if output.name in rows:
-                unit = 0.4 if output.name == "clip_range" else 1.0
-                row[:] = [self.first[output.name].get(each, 0.0) for each in self.heard]
-                row += unit * rows[output.name]
+            unit = 0.4 if output.name == "clip_range" else 1.0
+            for signal, first in self.first.get(output.name, {}).items():
+                row[self.heard.index(signal)] = first + unit * next(steps) / _USUAL[signal][1]
         return gains
 
     @property
     def size(self) -> int:
         """How many numbers the search has."""
-        return len(self.first) * len(self.heard)
+        return sum(map(len, self.first.values()))
 
 
 GATES = {
     "PPO": Gate(
         "clipped",
-        (
-            *_POLICY,
-            "action_size",
-            "reward_balance",
-            "explained_variance",
-            "horizon_gap",
-            "kl_per_rate",
-        ),
         {
-            "learning_rate": {"constant": 0.6, "budget_used": -1.5, "terminating": -0.2}
-            | {"own_rate": -0.5 * _SIX, "kl_per_rate": -0.45 * _FOUR, "budget": -0.15 * _FOUR},
-            "n_steps": {"constant": -1.05, "steps_taken": 0.5 * _FOUR, "own_rollout": -0.75 * _SIX},
-            "gamma_horizon": {"constant": -0.3, "terminating": 0.6, "episode_length": 0.2 * _FOUR},
-            "gae_horizon": {"constant": -0.1},
-            "added_ent_coef": {"constant": 0.1, "budget_used": -0.8, "reward_flatness": 0.3},
-            "clip_range": {},
-            "return_spread": {},
+            "learning_rate": {"constant": 0.5, "budget_used": -2.4, "terminating": -0.3}
+            | {"own_rate": -0.5 * _SIX, "kl_per_rate": -0.45 * _FOUR, "budget": -0.15 * _FOUR}
+            | {"continuous_actions": 0.0},
+            "n_steps": {"constant": -1.05, "steps_taken": 0.5 * _FOUR, "own_rollout": -0.75 * _SIX}
+            | {"action_size": 0.0},
+            "gamma_horizon": {"constant": -0.15, "terminating": 0.6, "episode_length": 0.2 * _FOUR}
+            | {"horizon_gap": 0.8},
+            "gae_horizon": {"constant": -0.25, "explained_variance": -0.3},
+            "added_ent_coef": {"constant": 0.0, "budget_used": -0.5, "reward_flatness": 0.3}
+            | {"policy_entropy": 0.0},
+            "clip_range": {"constant": 0.0},
+            "return_spread": {"constant": 0.0},
         },
     ),
     "A2C": Gate(
         "unclipped",
-        _POLICY,
         {
             "learning_rate": {"constant": 0.1, "budget_used": -1.5, "own_rate": -0.85 * _SIX},
             "n_steps": {"constant": 1.3, "steps_taken": 0.35 * _FOUR, "own_rollout": -0.6 * _SIX},
             "gamma_horizon": {"constant": -0.4, "terminating": 0.6},
             "gae_horizon": {"constant": -1.0},
-            "added_ent_coef": {"budget_used": -0.2},
+            "added_ent_coef": {"constant": 0.0, "budget_used": -0.2},
             "return_spread": {"constant": 0.3},
         },
     ),
     "DQN": Gate(
         "replayed",
-        (*_TASK, "own_target_lag", "own_replay_ratio", "reward_balance"),
         {
             "learning_rate": {"constant": 1.9, "budget_used": -2.0, "own_rate": -0.8 * _SIX}
             | {"budget": -0.3 * _FOUR},
@@ -145,7 +132,7 @@ GATES = {
             "target_update_interval": {"constant": -4.3, "own_target_lag": -1.0 * _SIX}
             | {"steps_taken": 0.4 * _FOUR},
             "gradient_steps": {"constant": 0.7, "own_replay_ratio": -0.8 * _FOUR},
-            "exploration_rate": {"budget_used": -0.8},
+            "exploration_rate": {"constant": 0.0, "budget_used": -0.8, "reward_balance": 0.0},
         },
     ),
 }
