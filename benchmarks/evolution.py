@@ -3,8 +3,6 @@
 Finished searches are kept in the folder, and a repeated command skips them.
 """
 
-from __future__ import annotations
-
 import argparse
 import functools
 import time

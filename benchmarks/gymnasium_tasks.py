@@ -5,8 +5,6 @@ all three learners. Each figure is the mean return in the last tenth of a life, 
 included, with its 95% interval.
 """
 
-from __future__ import annotations
-
 import argparse
 from typing import Any
 

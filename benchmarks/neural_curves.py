@@ -5,8 +5,6 @@
 It needs `mujoco`. Each run is saved in the folder as it ends, so a second call goes on from there.
 """
 
-from __future__ import annotations
-
 import argparse
 import json
 from pathlib import Path

@@ -6,8 +6,6 @@ It needs Linux and `mujoco`. SBX is installed in an environment of its own on fi
 All run on one core, in turns. Each figure is the least processor time among the turns.
 """
 
-from __future__ import annotations
-
 import argparse
 import contextlib
 import json

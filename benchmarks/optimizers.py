@@ -6,8 +6,6 @@ A winner is scored on 500 lives that no search saw. With `--keep FOLDER`, finish
 kept there, and a repeated command skips them.
 """
 
-from __future__ import annotations
-
 import argparse
 import re
 import time

@@ -1,7 +1,5 @@
 """Times gymnax's vectorised envs, compiled and stepped from Python. Prints JSON."""
 
-from __future__ import annotations
-
 import json
 
 import gymnax

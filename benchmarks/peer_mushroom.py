@@ -1,7 +1,5 @@
 """Times MushroomRL's SARSA(λ) on Mountain Car, with 10 tilings of 10 x 10. Prints JSON."""
 
-from __future__ import annotations
-
 import json
 
 import gymnasium as gym

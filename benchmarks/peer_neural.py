@@ -1,7 +1,5 @@
 """Times SB3 or SBX, whichever module is named. Reads a case on each line, and prints its time."""
 
-from __future__ import annotations
-
 import functools
 import importlib
 import json

@@ -1,7 +1,5 @@
 """Other libraries, each timed in an environment of its own because their requirements clash."""
 
-from __future__ import annotations
-
 import json
 import subprocess
 import sys

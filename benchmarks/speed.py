@@ -1,7 +1,5 @@
 """Prints the tables of docs/results/speed.md, as Markdown: `python -m benchmarks.speed`."""
 
-from __future__ import annotations
-
 import argparse
 import os
 import platform

@@ -1,7 +1,5 @@
 """Prints the speed table of docs/spiking.md, as Markdown: `python -m benchmarks.spiking`."""
 
-from __future__ import annotations
-
 import gymnasium as gym
 
 import grnm_gym as grnm

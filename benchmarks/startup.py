@@ -1,7 +1,5 @@
 """How long new processes take to answer."""
 
-from __future__ import annotations
-
 import compileall
 import os
 import resource

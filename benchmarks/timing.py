@@ -1,7 +1,5 @@
 """The clock that every row shares. It needs only the standard library, so the peers use it too."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import time

@@ -1,7 +1,5 @@
 """What is timed. Each function prepares some work, through the interface that users call."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium as gym
@@ -36,7 +34,7 @@ def evaluating(
 
     share = steps / len(candidates)
     runs = [workers * max(1, round(share / workers / steps_of(each, 1))) for each in candidates]
-    return lambda: sum(map(steps_of, candidates, runs))
+    return lambda: sum(map(steps_of, candidates, runs, strict=True))
 
 
 def training(env_id: str, modulator: Any) -> Work:

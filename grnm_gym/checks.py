@@ -1,7 +1,5 @@
 """Checks on arguments, made before they reach compiled code, and the limits that they enforce."""
 
-from __future__ import annotations
-
 import difflib
 import math
 import unicodedata

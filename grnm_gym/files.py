@@ -1,7 +1,5 @@
 """Reading and writing the package's files."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
@@ -10,14 +8,13 @@ import time
 import uuid
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import msgspec
 
 from grnm_gym.checks import MAX_FILE_BYTES
 
 PathLike = str | os.PathLike[str]
-T = TypeVar("T")
 
 
 class FileHeldError(PermissionError):
@@ -91,12 +88,12 @@ def read_text(path: PathLike, max_bytes: int = MAX_FILE_BYTES) -> str:
         raise ValueError(f"{file} is not UTF-8 text; save it as UTF-8") from None
 
 
-def read_document(path: PathLike, kind: str, version: int, schema: type[T]) -> T:
+def read_document[T](path: PathLike, kind: str, version: int, schema: type[T]) -> T:
     """Read a JSON file that `write_document` wrote, and check it against `schema`."""
     return read_json(path, kind, lambda found: parse_document(found, kind, version, schema))
 
 
-def read_json(path: PathLike, kind: str, parse: Callable[[Any], T]) -> T:
+def read_json[T](path: PathLike, kind: str, parse: Callable[[Any], T]) -> T:
     """Return `parse` of a file's JSON values. Any error names the file."""
     text = read_text(path)
     try:
@@ -105,7 +102,7 @@ def read_json(path: PathLike, kind: str, parse: Callable[[Any], T]) -> T:
         raise ValueError(f"{path} is not a valid {kind} file: {_by_line(error, text)}") from None
 
 
-def parse_document(document: Any, kind: str, version: int, schema: type[T]) -> T:
+def parse_document[T](document: Any, kind: str, version: int, schema: type[T]) -> T:
     """Check that a decoded document is of `version` or older, and convert it to `schema`."""
     if not isinstance(document, dict) or document.get("format") != f"grnm-{kind}":
         raise ValueError(f'it lacks "format": "grnm-{kind}"')
@@ -144,7 +141,7 @@ def write_document(path: PathLike, kind: str, version: int, body: Any, indent: i
     write_atomically(path, msgspec.json.format(encoded, indent=indent) + b"\n")
 
 
-def read_or_make(
+def read_or_make[T](
     path: PathLike,
     kind: str,
     version: int,

@@ -1,7 +1,5 @@
 """The supported Gymnasium spaces as JSON values, so that a saved agent needs no env."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, Literal
 

@@ -1,7 +1,5 @@
 """The plain loop that trains any agent on any Gymnasium env."""
 
-from __future__ import annotations
-
 from array import array
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, Protocol, SupportsFloat

@@ -3,8 +3,6 @@
 Those modules import the rest of the package inside `command`, so that `--help` loads no numba.
 """
 
-from __future__ import annotations
-
 import importlib
 import sys
 from collections.abc import Sequence

@@ -11,6 +11,8 @@ from grnm_gym import files
 from grnm_gym.cli.options import AsJson, Runs, Seed, Setup, TaskNames, split_names
 from grnm_gym.cli.output import note, print_json
 from grnm_gym.cli.tune import Budget, Objective, Parameters
+lazy from grnm_gym.experiments.compare import Later
+lazy from grnm_gym.experiments.comparison_results import suffix_of
 
 _MODULATOR_HELP = "A shipped name or a .json file; repeatable. [default: by agent]"
 _BASELINES_HELP = "all, none, or some of tuned,levers,decay,alpha-bound,random,untuned."
@@ -43,9 +45,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare modulators with tuned baselines, on the same unseen seeds."""
-    from grnm_gym.experiments.compare import Later
-    from grnm_gym.experiments.comparison_results import suffix_of
-
     for path in out or []:
         suffix_of(path)
         files.check_writable(path)

@@ -22,6 +22,14 @@ from grnm_gym.cli.options import (
 )
 from grnm_gym.cli.output import mean_and_error, note, print_json, print_table
 from grnm_gym.cli.tune import OBJECTIVE_HELP
+lazy from grnm_gym.compiled.readings import PARAMETERS
+lazy from grnm_gym.experiments.run_folder import BEST
+lazy from grnm_gym.experiments.search import Interrupted
+lazy from grnm_gym.experiments.tune import SMALLEST_BUDGET, as_budget
+lazy from grnm_gym.grn.outputs import OUTPUT_SETS
+lazy from grnm_gym.grn.signals import SIGNAL_SETS
+lazy from grnm_gym.lives.traits import is_ours
+lazy from grnm_gym.reports.summaries import describe_baseline
 
 _SETTLED = ("objective", "generations", "population", "runs", "start", "optimizer")
 _RIVALS = {"tuned": "a network that holds tuned values", "generic": "the general modulator"}
@@ -66,12 +74,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Evolve a modulator, and compare it with fixed parameters on unseen seeds."""
-    from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.experiments.search import Interrupted
-    from grnm_gym.experiments.tune import SMALLEST_BUDGET, as_budget
-    from grnm_gym.grn.outputs import OUTPUT_SETS
-    from grnm_gym.grn.signals import SIGNAL_SETS
-
     if resume and out is None:
         raise ValueError("--resume needs the run's folder, as --out")
     chosen, keywords = setup.tasks(tasks), setup.keywords()
@@ -121,9 +123,6 @@ def command(
 
 def _test(task: Any, best: Any, runner: Any, options: dict[str, Any]) -> Any:
     """Compare the winner with fixed values that are tuned over the parameters that it drives."""
-    from grnm_gym.compiled.readings import PARAMETERS
-    from grnm_gym.lives.traits import is_ours
-
     names = None if runner.neural else [name for name in best.driven if name in PARAMETERS]
     if runner.neural or names:
         note(f"Tuning fixed parameters to compare it with, in {options['budget']} lives")
@@ -146,8 +145,6 @@ def _summary(found: Any) -> dict[str, Any]:
 
 
 def _rows(found: Any) -> list[list[str]]:
-    from grnm_gym.reports.summaries import describe_baseline
-
     ((task, results),) = found.results.items()
     return [
         [

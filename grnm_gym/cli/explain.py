@@ -10,6 +10,7 @@ from grnm_gym import checks, files
 from grnm_gym.cli.options import Setup, TaskName
 from grnm_gym.cli.output import note
 from grnm_gym.cli.tune import OBJECTIVE_HELP
+lazy from grnm_gym.reports.explanation import SUFFIXES
 
 _OUT_HELP = "A .txt or .tex file for all this, or a .csv for a life's values; repeatable."
 
@@ -26,8 +27,6 @@ def command(
     out: Annotated[list[Path] | None, typer.Option(help=_OUT_HELP)] = None,
 ) -> None:
     """Print a modulator's equations, and what each signal and output is worth on a task."""
-    from grnm_gym.reports.explanation import SUFFIXES
-
     for path in out or []:
         if checks.one_of("file type", path.suffix.lower(), SUFFIXES) == ".csv" and task is None:
             raise ValueError("a .csv file holds a life, which needs a task")

@@ -7,6 +7,10 @@ import typer
 from grnm_gym import checks
 from grnm_gym.cli.options import AsJson, Seed
 from grnm_gym.cli.output import print_json, print_table
+lazy from grnm_gym.experiments.tune import SMALLEST_BUDGET
+lazy from grnm_gym.grn.loading import load
+lazy from grnm_gym.lives.workers import Workers
+lazy from grnm_gym.studies.general.study import TransferStudy
 
 PARTS: tuple[str, ...] = ("test-set", "no-harm", "q-learner", "validation", "generated", "changing")
 PARTS += ("ablation", "regulators", "onward")
@@ -26,11 +30,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Compare "generic" and "blackbox" with tuning, on tasks that they never saw."""
-    from grnm_gym.experiments.tune import SMALLEST_BUDGET
-    from grnm_gym.grn.loading import load
-    from grnm_gym.lives.workers import Workers
-    from grnm_gym.studies.general.study import TransferStudy
-
     chosen = [checks.one_of("part", part, PARTS) for part in parts or PARTS]
     checks.whole("--runs", runs)
     checks.whole("--tasks", tasks)

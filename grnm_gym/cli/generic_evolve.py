@@ -5,7 +5,9 @@ from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import Resume, Scheduler, Seed, Workers, out_folder
+from grnm_gym.cli.options import Resume, Scheduler, Seed, WorkerCount, out_folder
+lazy from grnm_gym.experiments.run_folder import BEST
+lazy from grnm_gym.studies.general.evolve import evolve_general
 
 
 def command(
@@ -15,13 +17,10 @@ def command(
     population: Annotated[int | None, typer.Option(help="Even. [default: as shipped]")] = None,
     seed: Seed = 0,
     resume: Resume = False,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Evolve "generic" or "blackbox" again, on generated tasks."""
-    from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.studies.general.evolve import evolve_general
-
     evolve_general(
         name,
         generations=generations,

@@ -4,14 +4,13 @@ from grnm_gym.cli.options import AsJson
 from grnm_gym.cli.output import print_json, print_table
 from grnm_gym.envs.catalogue import CATALOGUE
 from grnm_gym.pretrained import shipped
+lazy from grnm_gym.grn.loading import load
+lazy from grnm_gym.grn.signals import SIGNALS
+lazy from grnm_gym.reports.explanation import meaning_of
 
 
 def command(as_json: AsJson = False) -> None:
     """List the built-in tasks, the shipped modulators and the signals."""
-    from grnm_gym.grn.loading import load
-    from grnm_gym.grn.signals import SIGNALS
-    from grnm_gym.reports.explanation import meaning_of
-
     tasks = [
         {"id": env_id, "summary": entry.summary, **entry.protocol._asdict()}
         for env_id, entry in CATALOGUE.items()

@@ -20,13 +20,18 @@ import gymnasium as gym
 import typer
 
 from grnm_gym import checks, files
+lazy from grnm_gym.agents.catalogue import LEARNERS
+lazy from grnm_gym.lives.runner import Runner, check_result_size
+lazy from grnm_gym.lives.task import Task
 
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 Seed = Annotated[int, typer.Option(help="One seed gives one result.")]
 Runs = Annotated[int, typer.Option(help="Lives to score, each on its own seed.")]
 Generations = Annotated[int, typer.Option(help="In all; a resume may raise it.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Continue the run in --out.")]
-Workers = Annotated[int | None, typer.Option(help="Threads or processes. [default: one a core]")]
+WorkerCount = Annotated[
+    int | None, typer.Option(help="Threads or processes. [default: one a core]")
+]
 Scheduler = Annotated[str | None, typer.Option(help="A Dask scheduler.", metavar="ADDRESS")]
 _TASK_HELP = "A Gymnasium id, or module:function that returns an env."
 TaskName = Annotated[str | None, typer.Argument(metavar="TASK", help=_TASK_HELP)]
@@ -81,13 +86,11 @@ class Setup:
     agent_arg: Annotated[
         list[str] | None, _option("Any other agent setting; repeatable.", metavar="NAME=VALUE")
     ] = None
-    workers: Workers = None
+    workers: WorkerCount = None
     scheduler: Scheduler = None
 
     def task(self, name: str | None) -> Any:
         """Return the `Task` that a command-line name stands for. With `--run` there is none."""
-        from grnm_gym.lives.task import Task
-
         settings = self._given("max_steps", "score")
         if self.env_arg:
             settings["env_args"] = parse_pairs("--env-arg", self.env_arg)
@@ -121,16 +124,12 @@ class Setup:
 
     def check_test_runs(self, tasks: list[Any], runs: int, entries: int = 1) -> None:
         """Refuse now, and not after a search, a closing test that could not run."""
-        from grnm_gym.lives.runner import check_result_size
-
         checks.whole("--test-runs", runs, 0)
         for task in tasks:
             check_result_size(entries * runs, self.runner(task).columns)
 
     def runner(self, task: Any) -> Any:
         """Return the `Runner` of a task."""
-        from grnm_gym.lives.runner import Runner
-
         return Runner(task, **dataclasses.replace(self, workers=None, scheduler=None).keywords())
 
     def _given(self, *names: str) -> dict[str, Any]:
@@ -217,7 +216,5 @@ def _env(name: str) -> Any:
 def _agent(name: str) -> Any:
     if ":" in name:
         return load_function(name)
-    from grnm_gym.agents.catalogue import LEARNERS
-
     spelt = {each.lower(): each for each in LEARNERS}.get(name.lower(), name)
     return LEARNERS[checks.one_of("agent", spelt, LEARNERS)]

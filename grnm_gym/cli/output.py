@@ -1,7 +1,5 @@
 """What commands print: results on stdout; progress, notes and errors on stderr."""
 
-from __future__ import annotations
-
 import contextlib
 import io
 import logging
@@ -18,6 +16,9 @@ import gymnasium as gym
 import msgspec
 import numpy as np
 import typer
+lazy from rich.console import Console
+lazy from rich.table import Table
+lazy from rich.text import Text
 
 from grnm_gym.checks import AgentAttributeError, DivergenceError
 from grnm_gym.files import as_json
@@ -54,10 +55,6 @@ def print_json(document: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table whose cells stay text. In a pipe it is plain, and no line is wrapped."""
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
     table = Table(box=None, pad_edge=False)
     for name in header:
         table.add_column(Text(name), overflow="fold")

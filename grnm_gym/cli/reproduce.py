@@ -6,9 +6,10 @@ from typing import Annotated
 import typer
 
 import grnm_gym
-from grnm_gym.cli.options import AsJson, Resume, Scheduler, Seed, Workers, out_folder
+from grnm_gym.cli.options import AsJson, Resume, Scheduler, Seed, WorkerCount, out_folder
 from grnm_gym.cli.output import note, print_table
 from grnm_gym.studies import PAPERS
+lazy from grnm_gym.studies.reproduce import FINDINGS, REPORT
 
 
 def command(
@@ -21,13 +22,11 @@ def command(
         Path | None, out_folder("The study's folder. [default: runs/PAPER-MODE]")
     ] = None,
     resume: Resume = False,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
     as_json: AsJson = False,
 ) -> None:
     """Redo a paper's experiments, and write a report with a verdict on each of its claims."""
-    from grnm_gym.studies.reproduce import FINDINGS, REPORT
-
     folder = out or Path("runs", f"{paper}-{mode}")
     try:
         findings = grnm_gym.reproduce(

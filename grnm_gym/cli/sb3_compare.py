@@ -6,8 +6,12 @@ from typing import Annotated
 import typer
 
 from grnm_gym import checks
-from grnm_gym.cli.options import AsJson, Workers, out_folder
+from grnm_gym.cli.options import AsJson, WorkerCount, out_folder
 from grnm_gym.cli.output import print_json
+lazy from grnm_gym.grn.loading import load
+lazy from grnm_gym.lives.workers import Workers
+lazy from grnm_gym.studies.sb3 import compare
+lazy from grnm_gym.studies.sb3.study import NeuralStudy
 
 PARTS: tuple[str, ...] = ("rates", "validation", "test-set", "dqn", "a2c", "defaults", "zoo")
 PARTS += ("mistakes", "tuning", "hunt")
@@ -21,7 +25,7 @@ def command(
     task: Annotated[list[str] | None, typer.Option(help="Run only this; may be repeated.")] = None,
     steps: Annotated[int | None, typer.Option(help="Another budget for each run.")] = None,
     real: Annotated[bool, typer.Option("--real", help="Run SB3, not our learners.")] = False,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     as_json: AsJson = False,
 ) -> None:
     """Compare a modulator with SB3's defaults, with fixed learning rates, or with tuning."""
@@ -31,10 +35,6 @@ def command(
         return _rates(modulator, out, seeds, workers, as_json)
     if part == "hunt" and (task or real):
         raise ValueError("--task and --real have no effect on the part 'hunt'")
-    from grnm_gym.grn.loading import load
-    from grnm_gym.lives.workers import Workers
-    from grnm_gym.studies.sb3.study import NeuralStudy
-
     with Workers(workers) as pool:
         study = NeuralStudy(load(modulator), pool, out, seeds or range(10), task or (), real, steps)
         table = getattr(study, part.replace("-", "_"))()
@@ -44,8 +44,6 @@ def command(
 def _rates(
     modulator: str, out: Path, seeds: list[int] | None, workers: int | None, as_json: bool
 ) -> None:
-    from grnm_gym.studies.sb3 import compare
-
     scores = compare.run_trials(modulator, out, seeds or range(10), workers)
     if as_json:
         fields = (*compare.Training._fields[:-1], "scores")

@@ -4,7 +4,9 @@ from typing import Annotated
 
 import typer
 
-from grnm_gym.cli.options import Generations, Resume, RunOut, Seed, Workers
+from grnm_gym.cli.options import Generations, Resume, RunOut, Seed, WorkerCount
+lazy from grnm_gym.experiments.run_folder import BEST
+lazy from grnm_gym.studies.sb3.evolve import evolve
 
 
 def command(
@@ -13,12 +15,9 @@ def command(
     population: Annotated[int, typer.Option(help="Candidates in a generation.")] = 32,
     seed: Seed = 0,
     resume: Resume = False,
-    workers: Workers = None,
+    workers: WorkerCount = None,
 ) -> None:
     """Evolve the modulator for PPO, A2C and DQN, on generated tasks."""
-    from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.studies.sb3.evolve import evolve
-
     evolve(
         generations=generations,
         population=population,

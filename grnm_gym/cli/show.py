@@ -9,6 +9,7 @@ import grnm_gym
 from grnm_gym import checks, files
 from grnm_gym.cli.options import Setup, TaskName
 from grnm_gym.cli.output import note
+lazy from grnm_gym.reports.plots.style import PICTURE_SUFFIXES
 
 
 def command(
@@ -23,8 +24,6 @@ def command(
     ] = None,
 ) -> None:
     """Draw a modulator's network, its life on a task, or an evolution's progress."""
-    from grnm_gym.reports.plots.style import PICTURE_SUFFIXES
-
     if out is None:
         out = next(path for n in range(1, 10**6) if not (path := Path(f"show-{n}.png")).exists())
     checks.one_of("file type", out.suffix.lower(), PICTURE_SUFFIXES)

@@ -13,11 +13,13 @@ from grnm_gym.cli.options import (
     RunOut,
     Scheduler,
     Seed,
-    Workers,
+    WorkerCount,
     parse_pairs,
 )
 from grnm_gym.cli.output import note
 from grnm_gym.cli.spiking_evaluate import Body, Design, Turns, print_lives
+lazy from grnm_gym.experiments.run_folder import BEST
+lazy from grnm_gym.experiments.search import Interrupted
 
 
 def command(
@@ -30,15 +32,12 @@ def command(
     seed: Seed = 0,
     turns: Turns = None,
     env_arg: EnvArgs = None,
-    workers: Workers = None,
+    workers: WorkerCount = None,
     scheduler: Scheduler = None,
     resume: Resume = False,
     as_json: AsJson = False,
 ) -> None:
     """Evolve a spiking network's parameters, and test the winner on 450 fresh agents."""
-    from grnm_gym.experiments.run_folder import BEST
-    from grnm_gym.experiments.search import Interrupted
-
     settings = {"turns": turns, **parse_pairs("--env-arg", env_arg or [])}
     try:
         best = grnm_gym.evolve_spiking(

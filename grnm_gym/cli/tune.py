@@ -7,6 +7,9 @@ import typer
 import grnm_gym
 from grnm_gym.cli.options import AsJson, Seed, Setup, TaskName, split_names
 from grnm_gym.cli.output import print_json, print_table
+lazy from grnm_gym.experiments import statistics
+lazy from grnm_gym.experiments.objectives import OBJECTIVES
+lazy from grnm_gym.reports.summaries import describe_baseline
 
 Budget = Annotated[
     int | None,
@@ -34,10 +37,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Find the best fixed parameters for a task, and score them on unseen seeds."""
-    from grnm_gym.experiments import statistics
-    from grnm_gym.experiments.objectives import OBJECTIVES
-    from grnm_gym.reports.summaries import describe_baseline
-
     if decay and method != "race":
         raise ValueError("a decay schedule is tuned only by --method race")
     chosen, keywords = setup.task(task), {"seed": seed, **setup.keywords()}

@@ -1,7 +1,5 @@
 """What compiling leaves on disk, in the folders that numba chooses."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import hashlib

@@ -4,8 +4,6 @@ A rule is a small `inlined` function over NumPy records. A `kernel` is an entry 
 such rules, built for one set of argument types and cached on disk.
 """
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import gc

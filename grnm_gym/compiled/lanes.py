@@ -5,8 +5,6 @@ networks work on. `Lanes` states it: `a + b * c` is one instruction per operator
 with vector units, and the order of every sum is fixed. Scalars mix in freely.
 """
 
-from __future__ import annotations
-
 import operator
 from collections.abc import Callable
 from typing import Any

@@ -3,8 +3,6 @@
 A kernel that can be called so returns `own_address()`. Its exceptions pass through its callers.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any

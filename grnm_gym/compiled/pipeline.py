@@ -4,12 +4,10 @@ Numba optimises every function and makes machine code of it, and then does both 
 caller. A rule is only ever inlined, so we stop at its LLVM code, and optimise once for a kernel.
 """
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numba
 from numba import types
@@ -19,8 +17,6 @@ from numba.core.imputils import user_function
 from numba.core.registry import cpu_target
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Rules never allocate, so they run without reference counts. There is no fastmath: a rule must
 # round alike wherever it is inlined, or the compiled and the Gymnasium loop would drift apart.
@@ -48,7 +44,7 @@ _PASSES = (
 )
 
 
-def inlined(function: Function) -> Function:
+def inlined[Function: Callable[..., Any]](function: Function) -> Function:
     """Let compiled code call `function`, at no cost for the call."""
 
     class Call(AbstractTemplate):

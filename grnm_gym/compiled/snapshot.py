@@ -1,14 +1,12 @@
 """Turning a user's function into a bounds-checked numba function, with all that it refers to."""
 
-from __future__ import annotations
-
 import dis
 import enum
 import hashlib
 import sys
 import sysconfig
 from collections.abc import Callable, Iterator
-from types import CellType, CodeType, FunctionType, ModuleType
+from types import CellType, CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numba
@@ -83,6 +81,8 @@ class Snapshot:
 
     def _value(self, value: Any, names: list[str]) -> Any:
         """A copy of a value. `names` are the attributes that may be read from it."""
+        if isinstance(value, LazyImportType):
+            value = value.resolve()
         if numba.extending.is_jitted(value):
             return self._function(value.py_func)
         if isinstance(value, FunctionType) and not from_library(value.__module__):

@@ -1,7 +1,5 @@
 """Compiling a user's dynamics, so that a mistake in them is a clear error and never a crash."""
 
-from __future__ import annotations
-
 import hashlib
 import inspect
 import math

@@ -1,7 +1,5 @@
 """The acrobot of Sutton and Barto's book."""
 
-from __future__ import annotations
-
 from math import cos, pi, sin
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Checking actions, and putting them in the one form that compiled rules read."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """The Gymnasium face of a task whose rules are compiled."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import Any
@@ -19,6 +17,7 @@ from grnm_gym.envs.catalogue import Protocol
 from grnm_gym.envs.dynamics import Dynamics, is_built_in, write_observation
 from grnm_gym.envs.state import state_record, world_table
 from grnm_gym.envs.vector import CompiledVectorEnv
+lazy from grnm_gym.envs.stepper import stepper_address
 
 
 def box(low: list[float], high: list[float]) -> spaces.Box:
@@ -125,8 +124,6 @@ class CompiledEnv(HoldsKernels, gym.Env):
     @property
     def stepper(self) -> int:
         """The address of the kernel by which a neural learner steps this env and its copies."""
-        from grnm_gym.envs.stepper import stepper_address
-
         return stepper_address(self.dynamics, self.states.dtype, self.actions.example)
 
     def first_states(self, seeds: np.ndarray) -> np.ndarray:

@@ -1,7 +1,5 @@
 """Cart-pole (Barto, Sutton and Anderson 1983), as Gymnasium's `CartPole-v1`."""
 
-from __future__ import annotations
-
 from math import cos, inf, pi, sin
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The built-in envs, and the protocol by which a learner is scored on each."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import gymnasium as gym

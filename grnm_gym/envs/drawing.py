@@ -1,7 +1,5 @@
 """A canvas with smooth edges, for the envs' frames."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 

@@ -1,7 +1,5 @@
 """A task's rules, written once for the Gymnasium env, the vector env and the compiled loop."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable
 from types import FunctionType

@@ -1,7 +1,5 @@
 """The energy-and-water body of Parussel and Cañamero (2007)."""
 
-from __future__ import annotations
-
 import numpy as np
 from gymnasium import spaces
 

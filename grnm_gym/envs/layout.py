@@ -1,7 +1,5 @@
 """Reading and checking a maze's layout."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Sutton's maze (1990), and the costly variant behind the 2015 paper's figures."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Mountain Car (Moore 1990)."""
 
-from __future__ import annotations
-
 import functools
 import math
 

@@ -1,7 +1,5 @@
 """The inverted pendulum with a continuous torque, as Gymnasium's `Pendulum-v1`."""
 
-from __future__ import annotations
-
 from math import pi
 
 import numpy as np

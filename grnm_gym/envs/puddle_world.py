@@ -1,7 +1,5 @@
 """Puddle World (Boyan and Moore 1995)."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

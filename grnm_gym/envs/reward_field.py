@@ -1,7 +1,5 @@
 """The field of rewards behind the 2015 paper's "Puddle World" figures."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import Record, inlined

@@ -1,7 +1,5 @@
 """The data that a task's rules work on: its state record and its world."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

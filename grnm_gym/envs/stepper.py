@@ -1,7 +1,5 @@
 """The kernel through which a neural learner steps copies of a compiled env without Python."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import records

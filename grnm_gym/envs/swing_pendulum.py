@@ -1,7 +1,5 @@
 """The pendulum behind the 2015 paper's "Acrobat" figures."""
 
-from __future__ import annotations
-
 from math import cos, pi, sin
 
 import numpy as np

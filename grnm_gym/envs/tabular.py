@@ -1,7 +1,5 @@
 """A task that is given by its table of transitions."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Gymnasium's FrozenLake, Taxi and CliffWalking, compiled from their tables of transitions."""
 
-from __future__ import annotations
-
 import inspect
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The vector face of a task whose rules are compiled."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Callable, Sequence
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Modulators against baselines, on the same unseen seeds."""
 
-from __future__ import annotations
-
 import dataclasses
 import logging
 import warnings

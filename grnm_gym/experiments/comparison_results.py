@@ -1,11 +1,9 @@
 """What `compare` measured, with its statistics. `reports` turns those into tables and plots."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -24,9 +22,8 @@ from grnm_gym.reports.summaries import (
     summary_table,
 )
 from grnm_gym.reports.tables import Table, titled
-
-if TYPE_CHECKING:
-    from grnm_gym.reports.plots.style import Picture
+lazy from grnm_gym.reports.plots import scores
+lazy from grnm_gym.reports.plots.style import Picture
 
 FORMAT, VERSION = "comparison", 1
 SUFFIXES = (".html", ".png", ".svg", ".pdf", ".json", ".csv", ".md", ".tex", ".txt")
@@ -142,8 +139,6 @@ class Comparison:
 
     def plot(self, kind: str = "learning") -> Picture:
         """A Matplotlib figure: "learning" for curves and spreads, or "regret" for ratios."""
-        from grnm_gym.reports.plots import scores
-
         colours = scores.colours_of(self.labels, self.against)
         if checks.one_of("plot", kind, ("learning", "regret")) == "regret":
             return scores.regret(

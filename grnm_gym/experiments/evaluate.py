@@ -1,7 +1,5 @@
 """Scoring a modulator, or fixed parameters, over many lives."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from typing import Any

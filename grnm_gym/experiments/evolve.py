@@ -1,7 +1,5 @@
 """Evolving a modulator on one task or several."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Evolving a spiking network's parameters on the paper's fitness."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """What a modulator computes, and what each of its signals and outputs is worth on a task."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any

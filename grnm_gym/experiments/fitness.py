@@ -1,7 +1,5 @@
 """Evolving anything by the lives that it leads, in a race for each generation and one to close."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """What `tune` and `evolve` search for PPO, A2C and DQN, unless they are told otherwise."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from typing import Any
 

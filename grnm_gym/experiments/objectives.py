@@ -1,7 +1,5 @@
 """What a search aims at: quick learning, a good final policy, or no bad lives."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A search's progress on stderr: a live bar on a terminal, and plain lines anywhere else."""
 
-from __future__ import annotations
-
 import contextlib
 import datetime
 import math
@@ -9,6 +7,9 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from typing import Any
+
+lazy from rich.console import Console
+lazy from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
 
 Listener = Callable[[dict[str, Any]], object]
 
@@ -18,9 +19,6 @@ _SECONDS_BETWEEN_LINES = 2
 @contextlib.contextmanager
 def show_progress(done: int, generations: int, seconds: float = math.inf) -> Iterator[Listener]:
     """Yield a function that takes each generation's log record. `seconds` may end the run first."""
-    from rich.console import Console
-    from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn
-
     console = Console(stderr=True)
     columns = SpinnerColumn(), BarColumn(12), TextColumn("{task.description}", markup=False)
     bar = Progress(*columns, console=console, redirect_stdout=False, refresh_per_second=4)

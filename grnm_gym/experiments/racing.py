@@ -1,7 +1,5 @@
 """Racing: every candidate gets a life, and only the promising ones get more."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Collection, Iterator, Sequence

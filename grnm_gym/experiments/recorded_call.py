@@ -1,7 +1,5 @@
 """Spelling a call as Python that runs wherever the package is imported as `grnm`."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import math

@@ -1,7 +1,5 @@
 """Fitting a call of `evolve` to the run that it resumes, even one from an earlier version."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -37,7 +35,7 @@ def recorded_version(name: str, out: PathLike) -> str:
     checkpoint = read_checkpoint(out) if versions_of(name) else None
     try:
         recorded = _start_of(checkpoint) if checkpoint else None
-    except (LookupError, ValueError, TypeError):  # the resume itself says what is wrong
+    except LookupError, ValueError, TypeError:  # the resume itself says what is wrong
         return name
     return next((each for each in versions_of(name) if _alike(load(each), recorded)), name)
 

@@ -1,7 +1,5 @@
 """A search's folder: its lock, its checkpoint, its log and its best candidate."""
 
-from __future__ import annotations
-
 import contextlib
 import logging
 from collections.abc import Iterable, Iterator
@@ -163,7 +161,7 @@ def steady_part(before: Any, after: Any) -> Any:
     if isinstance(before, dict) and isinstance(after, dict) and before.keys() == after.keys():
         return {key: steady_part(before[key], after[key]) for key in before}
     if _are_lists_of_records(before, after):
-        return list(map(steady_part, before, after))
+        return list(map(steady_part, before, after, strict=True))
     return before if before == after else _UNSTEADY
 
 

@@ -1,14 +1,12 @@
 """Run any ask/tell optimizer against any judge, so that the run can be stopped and resumed."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 import time
 import warnings
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Generic, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -29,7 +27,7 @@ from grnm_gym.experiments.run_folder import (
     unless_held,
 )
 from grnm_gym.files import FileHeldError, PathLike, as_json, write_document
-from grnm_gym.optimizers.base import Candidate, Optimizer, as_fitness
+from grnm_gym.optimizers.base import Optimizer, as_fitness
 
 CHAMPIONS_KEPT = 16
 
@@ -57,7 +55,7 @@ class Verdict:
 
 
 @dataclass(frozen=True)
-class Outcome(Generic[Candidate]):
+class Outcome[Candidate]:
     """What a search found.
 
     Attributes:
@@ -77,7 +75,7 @@ class Interrupted(KeyboardInterrupt):
         self.best = best
 
 
-def search(
+def search[Candidate](
     optimizer: Optimizer[Candidate],
     judge: Callable[[list[Candidate], int], ArrayLike | Verdict],
     *,
@@ -144,7 +142,7 @@ def search(
             raise run.interrupted() from None
 
 
-class _Run(Generic[Candidate]):
+class _Run[Candidate]:
     def __init__(
         self,
         optimizer: Optimizer[Candidate],

@@ -1,7 +1,5 @@
 """What `evolve` searches, and with which optimizer."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Pictures of a modulator, of a life that it leads, or of the evolution that made it."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path

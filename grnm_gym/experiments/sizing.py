@@ -1,7 +1,5 @@
 """How large a search is: by default, or to fit a budget of lives or of seconds."""
 
-from __future__ import annotations
-
 import bisect
 import math
 import time

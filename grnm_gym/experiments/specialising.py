@@ -1,7 +1,5 @@
 """Where `evolve`'s default search begins for our linear learners, and what it must beat."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -8,8 +8,6 @@ Its interval is Student's for that mean. We do not bootstrap, because a bootstra
 past the scores it was given, and so is far too narrow for few lives.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 

@@ -1,14 +1,12 @@
 """Finding the best fixed parameters, or the best decay schedule, for a task."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import itertools
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -27,7 +25,6 @@ from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.base import best_first
 from grnm_gym.wrappers.hyperparameters import LIMITS
 
-Baseline = TypeVar("Baseline", Fixed, Decay)
 Parameters = Output | str | Iterable[Output | str]
 
 DEFAULT_BUDGET, NEURAL_BUDGET = 3000, 300
@@ -304,7 +301,7 @@ def _latin_hypercube(size: int, count: int, random: np.random.Generator) -> np.n
     return evenly * (1 + 2 * _OVERSHOOT) - _OVERSHOOT
 
 
-def _search(
+def _search[Baseline: (Fixed, Decay)](
     pool: Workers,
     runners: Sequence[Runner],
     express: Callable[[np.ndarray], Baseline],

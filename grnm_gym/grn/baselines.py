@@ -1,7 +1,5 @@
 """Simpler ways to set parameters, which stand wherever a modulator can."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any

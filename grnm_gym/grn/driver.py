@@ -1,7 +1,5 @@
 """Any modulator at work, stepped from Python: from an env's steps to an agent's parameters."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Mapping
 from functools import cached_property
@@ -107,7 +105,7 @@ class Driver(HoldsKernels):
             checks.one_of("supplied signal", name, self.supplied)
         try:
             valid = math.isfinite(value) and 0 <= value <= 1
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             valid = False
         if not valid:
             raise ValueError(f"the signal {name!r} must be a number from 0 to 1, not {value!r}")

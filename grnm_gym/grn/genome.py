@@ -1,7 +1,5 @@
 """The genome: the proteins and the two constants that define a network."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -66,7 +64,7 @@ def _protein(kind: str, genes: Sequence[float]) -> Protein:
         tag, enhancer, inhibitor = genes
         if 0 <= tag <= MAX_TAG and 0 <= enhancer <= MAX_TAG and 0 <= inhibitor <= MAX_TAG:
             return float(tag), float(enhancer), float(inhibitor)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         pass
     raise ValueError(
         f"each of the {kind} must be (tag, enhancer, inhibitor), "

@@ -1,7 +1,5 @@
 """What every kind of modulator can be asked. Nothing outside this folder tells them apart."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping
 from typing import Any, ClassVar, Self

@@ -1,7 +1,5 @@
 """Finding a modulator by its shipped name, its path or its description."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections.abc import Mapping

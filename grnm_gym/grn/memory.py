@@ -4,8 +4,6 @@ Fields go by name, and only those that differ from a new life's, so a saved stat
 addition of signals.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from typing import Any
 

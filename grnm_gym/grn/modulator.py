@@ -1,7 +1,5 @@
 """The paper's modulator: a network with named signals and outputs, and its JSON file."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterable, Mapping
 from functools import cached_property

@@ -1,7 +1,5 @@
 """The network's dynamics."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
@@ -79,7 +77,7 @@ def as_matrix(name: str, values: ArrayLike) -> np.ndarray:
     try:
         matrix = np.array(values, np.float64)
         valid = matrix.ndim == 2 and (np.abs(matrix) < _LARGEST_WEIGHT).all()
-    except (ValueError, TypeError, OverflowError):
+    except ValueError, TypeError, OverflowError:
         valid = False
     if not valid:
         raise ValueError(f"{name} must be rows of finite numbers, all of one length")

@@ -1,7 +1,5 @@
 """Outputs: how a network's activity, x in [0, 1], becomes a parameter's value."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """The rules of a modulator at work: read the signals, step the network, shape the outputs."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Mapping

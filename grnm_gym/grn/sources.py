@@ -1,7 +1,5 @@
 """What a network's input proteins hear: a signal, or a signal behind a gate."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """What a modulator remembers of the env's stream of rewards and episode ends."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import Record, inlined

@@ -1,7 +1,5 @@
 """Whole lives in compiled code: the rules that the env, the wrapper and the agent call in turn."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Callable
 from functools import cache, cached_property

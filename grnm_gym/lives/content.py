@@ -1,7 +1,6 @@
 """Describing a user's settings by what they hold, so that a resume can tell if they changed."""
 
-from __future__ import annotations
-
+import contextlib
 import dis
 import functools
 import hashlib
@@ -13,7 +12,7 @@ import sysconfig
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from random import Random
-from types import CodeType, FunctionType, ModuleType
+from types import CodeType, FunctionType, LazyImportType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -106,8 +105,16 @@ def _function(function: FunctionType) -> dict[str, Any] | str:
     if not _is_users(code.co_filename, function):
         return {"name": function.__qualname__, **parts} if parts else function.__qualname__
     scope = function.__globals__
-    parts |= {name: scope[name] for name in sorted(_globals_in(code)) if name in scope}
+    parts |= {name: _imported(scope[name]) for name in sorted(_globals_in(code)) if name in scope}
     return parts | {"code": code, "defaults": [function.__defaults__, function.__kwdefaults__]}
+
+
+def _imported(value: Any) -> Any:
+    """What a `lazy` import stands for, so that its first use does not look like an edit."""
+    if isinstance(value, LazyImportType):
+        with contextlib.suppress(ImportError):
+            return value.resolve()
+    return value
 
 
 def _globals_in(code: CodeType) -> Iterator[str]:

@@ -1,7 +1,5 @@
 """Telling that someone else's agent has diverged. Ours raise `DivergenceError`; theirs may not."""
 
-from __future__ import annotations
-
 import contextlib
 import math
 from collections.abc import Iterator

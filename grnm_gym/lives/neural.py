@@ -1,7 +1,5 @@
 """Lives of our PPO, A2C and DQN, which own their loop."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from typing import Any
 

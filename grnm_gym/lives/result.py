@@ -1,7 +1,5 @@
 """The record of many lives of one modulator on one task."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any

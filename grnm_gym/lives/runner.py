@@ -1,7 +1,5 @@
 """Running lives on one task, in compiled code where that is possible and in Python elsewhere."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import inspect

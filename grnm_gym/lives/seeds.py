@@ -1,7 +1,5 @@
 """Seeds for lives, kept apart by purpose, so that nothing is reported on a seed that chose it."""
 
-from __future__ import annotations
-
 import numpy as np
 from numpy.typing import NDArray
 

@@ -1,7 +1,5 @@
 """A user's table of transitions as a task."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -52,7 +50,7 @@ def _from_lists(table: Any) -> np.ndarray:
         try:
             if len(table[state]) == len(table[0]) and {*map(len, table[state][action])} == {4}:
                 return table[state][action]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             pass
         raise ValueError(
             f"transitions[{state}][{action}] must list (probability, next_state, reward, "
@@ -61,7 +59,7 @@ def _from_lists(table: Any) -> np.ndarray:
 
     try:
         states, actions = len(table), len(table[0])
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise ValueError("transitions must hold the states 0, 1, ..., with their actions") from None
     return outcomes_of(states, checks.whole("the number of actions", actions), of)
 

@@ -1,7 +1,5 @@
 """A task: an env, and how a life on it is run and scored."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable, Mapping
 from typing import Any

@@ -4,8 +4,6 @@ Each step is credited with the return and the length of its episode. A plain mea
 would give a thousand quick failures more weight than the long successes that followed them.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A record of what a modulator read and wrote through one life."""
 
-from __future__ import annotations
-
 import contextlib
 from array import array
 from collections.abc import Collection

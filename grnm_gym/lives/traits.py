@@ -1,7 +1,5 @@
 """What a runner's agent is, and which parameters it has."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

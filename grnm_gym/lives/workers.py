@@ -1,7 +1,5 @@
 """Spreading jobs over threads, processes or a Dask cluster, with the same results on each."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import itertools
@@ -14,12 +12,12 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
 from contextvars import ContextVar
-from typing import Any, Self, TypeVar
+from typing import Any, Self
+
+lazy from joblib import cpu_count  # honours a container's CPU quota
+lazy from joblib.externals import loky
 
 from grnm_gym import checks
-
-Job = TypeVar("Job")
-Answer = TypeVar("Answer")
 
 _RESTARTS = 3
 _PATIENCE = 20  # seconds for which a cluster may have no workers
@@ -71,12 +69,10 @@ class Workers:
         if self._scheduler is not None:
             return max(1, self._cluster_threads())
         if self._workers is None:
-            from joblib import cpu_count  # honours a container's CPU quota
-
             self._workers = 1 if multiprocessing.current_process().daemon else int(cpu_count())
         return self._workers
 
-    def map(
+    def map[Job, Answer](
         self, function: Callable[[Job], Answer], jobs: Iterable[Job], compiled: bool = False
     ) -> list[Answer]:
         """Return `function(job)` for each job, in order.
@@ -144,8 +140,6 @@ class Workers:
     def _gather_from_processes(
         self, function: Callable, batches: dict[int, list], answers: dict[int, list]
     ) -> None:
-        from joblib.externals import loky
-
         if multiprocessing.current_process().daemon:
             raise ValueError("a process of a pool cannot start workers of its own; give workers=1")
         self._lifeline = self._lifeline or multiprocessing.Pipe(duplex=False)
@@ -186,7 +180,7 @@ class Workers:
         raise ConnectionError("the Dask scheduler has closed, or cannot be reached") from None
 
 
-def _batches(jobs: list[Job], workers: int) -> Iterator[list[Job]]:
+def _batches[Job](jobs: list[Job], workers: int) -> Iterator[list[Job]]:
     """Cut jobs into ever smaller batches: few to send, and all workers finish together."""
     start = 0
     while start < len(jobs):

@@ -1,16 +1,12 @@
 """What every optimizer has in common: ask, tell, and a state of plain JSON values."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from grnm_gym import checks
-
-Candidate = TypeVar("Candidate")
 
 
 def as_fitness(values: ArrayLike, count: int) -> NDArray[np.float64]:
@@ -35,7 +31,7 @@ def ranks(values: NDArray[np.float64]) -> NDArray[np.float64]:
     return (ordered.searchsorted(values, "left") + ordered.searchsorted(values, "right") + 1) / 2
 
 
-class Optimizer(ABC, Generic[Candidate]):
+class Optimizer[Candidate](ABC):
     """An optimizer that maximises. Call `ask` and `tell` in turn.
 
     Attributes:

@@ -3,8 +3,6 @@
 It is written here because its state must be plain JSON: a checkpoint is never a pickle.
 """
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Evolution strategies for fitness that is mostly noise."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from typing import Any
 

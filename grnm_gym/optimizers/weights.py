@@ -4,8 +4,6 @@ A step is `units * (noise @ basis)`. The basis mixes the columns, so that a step
 what all signals have in common, and the units give each row a size that suits its protein.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Collection, Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Choosing steps in a network's weights by how its inputs vary together."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np

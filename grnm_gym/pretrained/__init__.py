@@ -1,7 +1,5 @@
 """The shipped modulators: one JSON file each, named `<name>-v<version>.json`."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 

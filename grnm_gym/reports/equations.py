@@ -1,7 +1,5 @@
 """A modulator as equations, in plain text or in LaTeX."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
@@ -61,7 +59,7 @@ class Equations(NamedTuple):
 
 def acting_inputs(modulator: BaseModulator, signals: Mapping[str, np.ndarray] | None) -> list[str]:
     """The inputs that have a weight, without those whose gate stayed closed in these steps."""
-    weighted = zip(modulator.inputs, map(np.any, modulator.matrix.T), strict=False)
+    weighted = zip(modulator.inputs, map(np.any, modulator.matrix.T), strict=True)
     return [
         name
         for name, has_weight in weighted

@@ -1,7 +1,5 @@
 """What `explain` found, as text, LaTeX or a spreadsheet."""
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
 from typing import NamedTuple

@@ -1,17 +1,12 @@
 """A report: one HTML file that holds its own pictures and style, and runs no script."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Sequence
 from html import escape
-from typing import TYPE_CHECKING
 
 from grnm_gym import __version__, files
 from grnm_gym.reports.tables import Table
-
-if TYPE_CHECKING:
-    from grnm_gym.reports.plots.style import Picture
+lazy from grnm_gym.reports.plots.style import Picture
 
 _STYLE = """
 body { font: 16px/1.5 system-ui, sans-serif; color: #22262b; background: white;

@@ -1,7 +1,5 @@
 """Estimates and summaries of scores, and the tables that show them."""
 
-from __future__ import annotations
-
 import dataclasses
 import math
 from collections.abc import Mapping, Sequence

@@ -1,7 +1,5 @@
 """A table as plain text, Markdown, LaTeX, HTML or CSV. In each, a cell's text stays text."""
 
-from __future__ import annotations
-
 import csv
 import html
 import io
@@ -43,7 +41,9 @@ class Table(NamedTuple):
         """Aligned columns."""
         rows = self.cells()
         widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-        return "\n".join("  ".join(map(str.ljust, row, widths)).rstrip() for row in rows)
+        return "\n".join(
+            "  ".join(map(str.ljust, row, widths, strict=True)).rstrip() for row in rows
+        )
 
     def markdown(self) -> str:
         """A pipe table."""

@@ -1,7 +1,5 @@
 """Running a paper's experiments in a folder, so that they can be stopped and resumed."""
 
-from __future__ import annotations
-
 import dataclasses
 import importlib
 import logging

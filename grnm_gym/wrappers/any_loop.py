@@ -1,7 +1,5 @@
 """A modulator for a training loop of your own, which hands over its arrays."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any

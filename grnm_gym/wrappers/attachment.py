@@ -1,7 +1,5 @@
 """A modulator joined to an agent."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple

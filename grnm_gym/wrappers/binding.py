@@ -1,7 +1,5 @@
 """Which of an agent's attributes a modulator's outputs are written to, and on what scale."""
 
-from __future__ import annotations
-
 import difflib
 import functools
 import math

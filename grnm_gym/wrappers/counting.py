@@ -1,7 +1,5 @@
 """Numbering an env's discrete observations and actions, so that signals can count them."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

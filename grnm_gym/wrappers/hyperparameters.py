@@ -1,7 +1,5 @@
 """What a modulator's outputs and signals mean to a neural learner, be it SB3's or one of ours."""
 
-from __future__ import annotations
-
 import math
 import warnings
 from collections.abc import Callable, Collection, Iterable, Mapping

@@ -1,7 +1,5 @@
 """What the single and the vector wrapper both offer."""
 
-from __future__ import annotations
-
 import contextlib
 import copy
 import sys

@@ -1,7 +1,5 @@
 """One life of a modulator on our PPO, A2C or DQN, for each pace at which a network steps."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Mapping

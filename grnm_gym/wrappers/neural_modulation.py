@@ -1,7 +1,5 @@
 """A modulator at work on our PPO, A2C or DQN, as the callback has it work on SB3's."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 

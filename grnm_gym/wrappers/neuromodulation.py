@@ -1,7 +1,5 @@
 """The Gymnasium wrapper that sets an agent's parameters on every step."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium as gym
@@ -100,7 +98,7 @@ class Neuromodulation(Modulated, gym.Wrapper):
 def _one_number(td_error: Any) -> float:
     try:
         return 0.0 if td_error is None else float(td_error)
-    except (TypeError, ValueError, RuntimeError):
+    except TypeError, ValueError, RuntimeError:
         raise TypeError(
             f"the agent's TD error must be one number, not {td_error!r}; from a batch, pick one "
             "with a function, as in td_error=lambda agent: agent.errors[0]"

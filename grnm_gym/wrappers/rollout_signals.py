@@ -4,8 +4,6 @@ None changes with the scale of rewards. Shipped modulators depend on these formu
 signal needs a new name.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """A network that steps once per update: from a learner's rollouts to its settings."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Signals of how fast a neural learner moves, read from its outputs and never from its settings."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable
 from typing import Any

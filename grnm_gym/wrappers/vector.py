@@ -1,7 +1,5 @@
 """The wrapper for an agent that learns from several envs at once."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium as gym

@@ -69,6 +69,13 @@ def test_whatever_compiled_code_could_read_is_in_the_digest(monkeypatch):
             assert first.lasting and first.digest == same.digest != other.digest
 
 
+def test_a_rule_may_read_a_lazy_import():
+    scope = {"__name__": "__main__"}
+    exec("lazy import math\nlazy from math import tau\ndef f(): return tau - math.pi", scope)
+    snapshot = Snapshot(scope["f"])
+    assert snapshot.lasting and snapshot.function() == math.pi
+
+
 def test_what_we_cannot_see_into_is_not_cached():
     for value in (numba.vectorize(lambda x: x), collections.namedtuple("Pair", "pi e"), object()):
         assert not reading(value).lasting

@@ -78,3 +78,11 @@ def test_content_is_the_same_in_another_process(run_python, monkeypatch):
         monkeypatch.setenv("PYTHONHASHSEED", hash_seed)
         printed.add(run_python("-c", source))
     assert len(printed) == 1
+
+
+def test_the_first_use_of_a_lazy_import_is_no_change():
+    source = "lazy from math import tau\nlazy import absent\ndef f(): return tau or absent.tau"
+    function = defined(source, None)
+    before = content_of(function)
+    function()
+    assert content_of(function) == before

@@ -1,7 +1,5 @@
 """A linear learner's actions: those of a `Discrete` space, or a grid of levels in a `Box`."""
 
-from __future__ import annotations
-
 import itertools
 import operator
 from typing import Any
@@ -52,7 +50,7 @@ class Choices:
                 index = operator.index(action) - self.first
                 return index if 0 <= index < self.count else -1
             distances = np.abs(self.grid - np.reshape(action, self.grid.shape[1])).sum(axis=1)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             return -1
         return int(distances.argmin()) if np.isfinite(distances[0]) else -1
 

@@ -1,7 +1,5 @@
 """Linear temporal-difference agents: the Python face of the rules in `td`."""
 
-from __future__ import annotations
-
 import math
 import operator
 import secrets

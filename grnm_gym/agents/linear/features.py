@@ -5,8 +5,6 @@ look-up table holds each level's share of the feature index in each tiling, so e
 row per axis, added up. Hashing only fills that table with random numbers.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -180,7 +178,7 @@ def _bounds_by_axis(bounds: Any, continuous: list[int]) -> Mapping[int, Any]:
         bounds = (bounds.low, bounds.high)
     try:
         low, high = (np.broadcast_to(np.ravel(x).astype(float), len(continuous)) for x in bounds)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise ValueError(
             f"bounds must be (low, high), each one number or {len(continuous)}, "
             f"or {{dimension: (low, high)}}, not {bounds!r}"

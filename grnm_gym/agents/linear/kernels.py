@@ -1,7 +1,5 @@
 """The entries from a linear agent's Python methods into the rules in `td`."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.agents.linear import td, traces

@@ -8,8 +8,6 @@ With n the updates so far of a state and action:
     optimism    rewards are lowered further, so that what is untried looks better
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.agents.linear import traces

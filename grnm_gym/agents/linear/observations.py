@@ -1,7 +1,5 @@
 """Observations of any supported space, as flat tuples of numbers."""
 
-from __future__ import annotations
-
 import math
 import operator
 from collections.abc import Callable, Iterator
@@ -50,7 +48,7 @@ def unbatched(space: spaces.Space, observations: Any) -> list[Any] | None:
         return list(observations) if np.ndim(observations) > len(space.shape or ()) else None
     try:
         parts: Any = {key: unbatched(child, observations[key]) for key, child in _children(space)}
-    except (LookupError, TypeError):
+    except LookupError, TypeError:
         raise _outside(observations, space) from None
     if None in parts.values():
         return None
@@ -117,11 +115,11 @@ def _array_flattener(space: spaces.Space) -> Callable[[Any], Flat]:
         try:
             values = np.asarray(observation).ravel().tolist()
             finite = all(map(math.isfinite, values))
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             raise _outside(observation, space) from None
         if not finite:
             raise ValueError(f"the observation {observation!r} holds NaN or infinity")
-        if len(values) != size or (discrete and not all(map(_takes, axes, values))):
+        if len(values) != size or (discrete and not all(map(_takes, axes, values, strict=True))):
             raise _outside(observation, space)
         return tuple(values)
 
@@ -131,7 +129,7 @@ def _array_flattener(space: spaces.Space) -> Callable[[Any], Flat]:
             values = observation.tolist()
             if len(values) == size and math.isfinite(sum(values)):
                 return tuple(values)
-        except (AttributeError, TypeError, OverflowError):
+        except AttributeError, TypeError, OverflowError:
             pass
         return flatten(observation)
 
@@ -152,7 +150,7 @@ def _composite_flattener(space: spaces.Tuple | spaces.Dict) -> Callable[[Any], F
                 for key, flatten_part in parts:
                     values += flatten_part(observation[key])
                 return values
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             pass
         raise _outside(observation, space)
 

@@ -1,7 +1,5 @@
 """A linear agent's JSON file: its spaces, its settings, and all that it has learned."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Annotated, Any

@@ -1,7 +1,5 @@
 """The rules of linear SARSA(λ), Watkins's Q(λ) and Expected SARSA(λ)."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.agents.linear import levers, traces

@@ -9,8 +9,6 @@ the accounts and starts again from P = 1 and S = 0.
 The table is made of cells: one cache line with u, then ê, for one feature and four actions.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The Python face that PPO, A2C and DQN share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple, Self
 
@@ -17,6 +15,7 @@ from grnm_gym.agents.neural.mlp import forward
 from grnm_gym.agents.training import History, budget
 from grnm_gym.compiled.linking import linked
 from grnm_gym.compiled.streams import AGENT_STREAM, stream_from
+lazy from grnm_gym.agents.neural.export import to_sb3
 
 
 class Life(NamedTuple):
@@ -204,8 +203,6 @@ class NeuralAgent(LoopCaller):
                 By default the learner's own. With `normalize`, it is wrapped in `VecNormalize`.
             **options: Further ones for SB3's constructor, such as `seed` and `verbose`.
         """
-        from grnm_gym.agents.neural.export import to_sb3
-
         self.check_finite()
         return to_sb3(self, env if hasattr(env, "step_async") else self._fitting(env), options)
 

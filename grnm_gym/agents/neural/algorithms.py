@@ -1,7 +1,5 @@
 """PPO, A2C and DQN: their arguments, their networks, and what they have stored."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import Any, ClassVar, NamedTuple

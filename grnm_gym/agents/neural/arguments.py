@@ -1,7 +1,5 @@
 """SB3's arguments: which of them we take, and what values they may have."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial

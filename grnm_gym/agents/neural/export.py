@@ -1,7 +1,5 @@
 """Carrying a learner over to Stable-Baselines3. Only this file needs SB3 and PyTorch."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import gymnasium as gym

@@ -1,7 +1,5 @@
 """From an env's numbers to a network's: `VecNormalize`'s running moments, and one-hot codes."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -4,8 +4,6 @@ The array starts with five copies of the parameters' layout: the weights, their 
 optimizer's two moments, and DQN's target. After them comes room for one chunk's activities.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping, Sequence
 from typing import Any

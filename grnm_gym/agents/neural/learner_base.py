@@ -1,7 +1,5 @@
 """What a neural learner holds: its settings, its weights and its stored steps."""
 
-from __future__ import annotations
-
 import copy
 import math
 import secrets

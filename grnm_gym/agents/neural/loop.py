@@ -5,8 +5,6 @@ It steps a compiled env through that env's own kernel, and returns to have any o
 So each algorithm is compiled once for all envs, and gives the same life either way.
 """
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from types import ModuleType

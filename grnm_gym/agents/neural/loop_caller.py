@@ -1,7 +1,5 @@
 """Python's side of the compiled loop: starting a run, and answering each of its returns."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, Self
 

@@ -3,8 +3,6 @@
 Every sum has a fixed order, whatever the width of the processor's vectors.
 """
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import inlined

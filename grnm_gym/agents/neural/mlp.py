@@ -1,7 +1,5 @@
 """A multilayer perceptron's forward and backward passes, and its optimizer."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

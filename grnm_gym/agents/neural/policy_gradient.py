@@ -3,8 +3,6 @@
 A rollout is stored step by step, with one row for each env at each step.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -3,8 +3,6 @@
 The replay buffer is a ring of unscaled steps. They are scaled as they are drawn.
 """
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

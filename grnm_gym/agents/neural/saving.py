@@ -1,7 +1,5 @@
 """A neural learner's JSON file: its spaces, its settings, and all that it has learned."""
 
-from __future__ import annotations
-
 from functools import partial
 from typing import Annotated, Any
 

@@ -1,7 +1,5 @@
 """The records that a neural learner's rules work on."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.agents.neural.layout import CHUNK

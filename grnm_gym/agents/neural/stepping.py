@@ -1,7 +1,5 @@
 """The envs that a neural learner lives in, however they are stepped."""
 
-from __future__ import annotations
-
 import copy
 import math
 from typing import Any

@@ -1,7 +1,5 @@
 """The spiking agent, stepped from Python."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Callable
 from functools import cached_property

@@ -1,7 +1,5 @@
 """Who secretes and who listens: a spiking network's modulators, as data."""
 
-from __future__ import annotations
-
 from msgspec import Struct, structs
 
 from grnm_gym import checks

@@ -1,7 +1,5 @@
 """An architecture with its evolved numbers: what is saved, shipped and turned into networks."""
 
-from __future__ import annotations
-
 import os
 from dataclasses import dataclass, field
 from pathlib import Path

@@ -4,8 +4,6 @@ Every array in a brood's record ends in an axis of `BROOD` float32 values, one f
 so each line below is a vector instruction or two. The networks never affect each other.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

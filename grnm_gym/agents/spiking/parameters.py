@@ -1,7 +1,5 @@
 """The numbers that evolution sets in a spiking network, and their ranges."""
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 

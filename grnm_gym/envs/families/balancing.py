@@ -1,7 +1,5 @@
 """Two families of balancing tasks: a ball on a ridge, and a pole on a cart."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import Record, inlined

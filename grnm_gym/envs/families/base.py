@@ -1,7 +1,5 @@
 """What generated tasks share: noisy and shifted rewards, and a change in mid-life."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

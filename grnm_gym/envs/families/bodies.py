@@ -4,8 +4,6 @@ Each moves by one tick under `control`, and returns its reward and whether it ha
 that a learner sees is in `position` and `velocity`; an angle is shown as its cosine and sine.
 """
 
-from __future__ import annotations
-
 from math import pi, sqrt
 
 from grnm_gym.compiled.jit import Record, inlined

@@ -1,7 +1,5 @@
 """The family of cars in a valley, with varied physics and rewards."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import Record, inlined

@@ -1,7 +1,5 @@
 """Families of tasks that never terminate, or do so at once: stock, queues, bandits and more."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

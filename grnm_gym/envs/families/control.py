@@ -1,7 +1,5 @@
 """Generated control tasks for neural learners: how a body is steered, seen and paid."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Families of tables that come to an end, and in which an early choice may pay late."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.envs.families.base import Dice

@@ -1,7 +1,5 @@
 """The family of open fields, with discs that feed, hurt or end the episode."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.compiled.jit import Record, inlined

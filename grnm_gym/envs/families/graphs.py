@@ -1,7 +1,5 @@
 """Tasks over a table of states, and the family of random graphs."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The family of random grids: walls, slip, wind, hazards, decoys, keys and changes in mid-life."""
 
-from __future__ import annotations
-
 import dataclasses
 
 import numpy as np

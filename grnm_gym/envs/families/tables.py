@@ -1,7 +1,5 @@
 """What the families of tables share: noise, offsets, the length of a life and the best score."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -6,8 +6,6 @@ paper's three are scale-free: they need no constant per task, and ignore the siz
 Shipped modulators depend on these formulas, so a changed signal needs a new name.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 
 import numpy as np

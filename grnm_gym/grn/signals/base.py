@@ -1,7 +1,5 @@
 """The register of signals, and the arithmetic that they share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 

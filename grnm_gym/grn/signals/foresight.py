@@ -1,7 +1,5 @@
 """Signals of the step that a learner is about to learn from, and of the state that it led to."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Signals of a learner's last update: its TD error, and its visits and traces."""
 
-from __future__ import annotations
-
 import math
 
 from grnm_gym.compiled.jit import Record

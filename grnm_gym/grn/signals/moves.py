@@ -1,7 +1,5 @@
 """Signals from counting an env's discrete states and actions, which any agent's wrapper can do."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

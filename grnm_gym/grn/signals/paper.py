@@ -1,7 +1,5 @@
 """The 2015 paper's three signals. They depend on the scale of rewards and on the task."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

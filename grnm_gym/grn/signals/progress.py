@@ -1,7 +1,5 @@
 """Signals of how far a life has come, from the lengths and returns of its episodes."""
 
-from __future__ import annotations
-
 import math
 
 from grnm_gym.compiled.jit import Record

@@ -1,7 +1,5 @@
 """Signals of what rewards are like."""
 
-from __future__ import annotations
-
 from grnm_gym.compiled.jit import Record, inlined
 from grnm_gym.compiled.trig import clip
 from grnm_gym.grn.signals.base import share, signal, squashed, toward, usual

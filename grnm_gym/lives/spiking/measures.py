@@ -1,7 +1,5 @@
 """What a population of spiking agents did, and the measures of exploration that follow from it."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the population loop needs to let a modulator drive each agent's parameters."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym import checks

@@ -1,7 +1,5 @@
 """Whole lives of many spiking agents, in one compiled loop."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

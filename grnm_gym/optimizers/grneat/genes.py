@@ -1,7 +1,5 @@
 """The space that genomes are searched in, and the other forms that a genome takes there."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Making genomes: at random, by mutation and by aligned crossover."""
 
-from __future__ import annotations
-
 import math
 from random import Random
 

@@ -1,7 +1,5 @@
 """GRNEAT (Cussat-Blanc, Harrington and Pollack, 2015): NEAT's ideas, for regulatory networks."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from random import Random

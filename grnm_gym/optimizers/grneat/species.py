@@ -1,7 +1,5 @@
 """Distances between genomes, and the species that they define."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """A picture of an evolution's log."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A picture of one life: what the modulator read, what it set, and what came of it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 
 import numpy as np

@@ -1,7 +1,5 @@
 """A picture of a modulator's network."""
 
-from __future__ import annotations
-
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap

@@ -1,7 +1,5 @@
 """Pictures of a comparison: learning curves, the spread of scores, and regret ratios."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Mapping, Sequence
 

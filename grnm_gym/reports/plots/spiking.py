@@ -1,7 +1,5 @@
 """A picture of a spiking agent at work."""
 
-from __future__ import annotations
-
 import gymnasium as gym
 import numpy as np
 from matplotlib.axes import Axes

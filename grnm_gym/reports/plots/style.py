@@ -1,12 +1,10 @@
 """The look that all our plots share."""
 
-from __future__ import annotations
-
 import functools
 import io
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 import matplotlib as mpl
 import numpy as np
@@ -18,9 +16,6 @@ from matplotlib.ticker import NullLocator, SymmetricalLogLocator
 
 from grnm_gym import checks, files
 from grnm_gym.reports.equations import SYMBOLS as SYMBOLS
-
-Arguments = ParamSpec("Arguments")
-Drawn = TypeVar("Drawn")
 
 INK, GREY, FAINT = "#22262b", "#6b737d", "#e3e6ea"
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
@@ -55,7 +50,7 @@ _SETTINGS: Any = {
 }
 
 
-def styled(draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
+def styled[**Arguments, Drawn](draw: Callable[Arguments, Drawn]) -> Callable[Arguments, Drawn]:
     """Run a drawing function in our style, and leave Matplotlib's settings as they were."""
 
     @functools.wraps(draw)

@@ -1,7 +1,5 @@
 """Which of its signals each expert of a modulator needs."""
 
-from __future__ import annotations
-
 import logging
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Evolving a modulator on a fresh batch of generated tasks in every generation."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any

@@ -1,7 +1,5 @@
 """Networks of experts: groups of weights, each of which acts on one kind of task."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Fitness over generated tasks: regret as a multiple of what fixed parameters achieve."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """Hunting the generated families for the tasks on which a modulator does worst."""
 
-from __future__ import annotations
-
 import functools
 import logging
 from typing import Any

@@ -1,7 +1,5 @@
 """What the shipped modulators "generic" and "blackbox" are made of."""
 
-from __future__ import annotations
-
 from grnm_gym.grn.outputs import SWITCH_POWER, Output
 from grnm_gym.studies.general import trials
 from grnm_gym.studies.general.experts import Expert, Lever, Recipe

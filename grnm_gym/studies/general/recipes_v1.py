@@ -1,7 +1,5 @@
 """What "generic-v1" and "blackbox-v1" are made of. The -v2 recipes start from the first."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from grnm_gym.grn.outputs import SWITCH_OUTPUTS, SWITCH_POWER
@@ -12,7 +10,9 @@ from grnm_gym.studies.general.tasks import TABLES, TILES, Niche
 
 # The levels give α 0.5, γ 0.97, λ 0.76 and ε 0.003.
 _LEVELS, _UNITS = (1.0, 1.5, 1.15, 0.55), (0.8, 1.2, 1.0, 1.4)
-LEVERS = tuple(map(Lever, SWITCH_OUTPUTS, _LEVELS, (unit / SWITCH_POWER for unit in _UNITS)))
+LEVERS = tuple(
+    map(Lever, SWITCH_OUTPUTS, _LEVELS, (unit / SWITCH_POWER for unit in _UNITS), strict=True)
+)
 _SEARCH = {"sigma": 0.15, "rate": 1.0, "memory": 120, "halving": 250, "pull": 0.001}
 
 

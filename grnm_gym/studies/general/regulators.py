@@ -1,7 +1,5 @@
 """What recurrent regulators add to a general modulator, when the gradient search tunes them."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from grnm_gym.experiments import statistics

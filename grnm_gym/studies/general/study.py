@@ -1,7 +1,5 @@
 """Putting "generic" and "blackbox" to the test, on tasks that neither training nor choosing saw."""
 
-from __future__ import annotations
-
 import dataclasses
 import logging
 from collections.abc import Mapping, Sequence
@@ -83,7 +81,7 @@ class TransferStudy:
             pairs = [*((each, tuned) for each in scores), (scores[0], scores[1])]
             columns.append([(*pair, plain.task.best) for pair in pairs])  # type: ignore[union-attr]
             rows.append([task.name, f"{tuned.mean():.4g}", *map(_ratio, columns[-1])])
-        rows.append(["geometric mean", "", *map(_ratio, *columns)])
+        rows.append(["geometric mean", "", *map(_ratio, *columns, strict=True)])
         header = ["generic", "tuned with levers", "one setting", "generic against tuned levers"]
         return Table(["task", "tuned score", *header], rows)
 
@@ -179,7 +177,7 @@ class TransferStudy:
                 ]
             rows.append(row)
             learning.append(columns)
-        means = [cell for mean in map(_ratio, *learning) for cell in (mean, "")]
+        means = [cell for mean in map(_ratio, *learning, strict=True) for cell in (mean, "")]
         header = [cell for name in learners for cell in (name, "greedy")]
         return Table(["task", *header], [*rows, ["geometric mean", *means]])
 

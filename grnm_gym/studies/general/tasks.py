@@ -1,7 +1,5 @@
 """Drawing tasks from the generated families."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 from grnm_gym import checks

@@ -1,7 +1,5 @@
 """Tabular learners as people write them by hand. They know nothing of this package."""
 
-from __future__ import annotations
-
 import random
 from collections import defaultdict
 from collections.abc import Callable

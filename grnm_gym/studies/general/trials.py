@@ -1,7 +1,5 @@
 """One life on one generated task, described so that a worker can set it up."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Parussel and Cañamero (2007), "Biasing neural networks towards exploration or exploitation"."""
 
-from __future__ import annotations
-
 from grnm_gym.studies.paper_2007 import claims, report
 from grnm_gym.studies.paper_2007.experiments import Size, run_all
 from grnm_gym.studies.reproduce import Findings, Study

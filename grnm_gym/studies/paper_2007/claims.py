@@ -1,7 +1,5 @@
 """The paper's claims, each as a gap that is positive if the claim holds."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 from typing import Any

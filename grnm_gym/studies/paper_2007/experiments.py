@@ -1,7 +1,5 @@
 """The measurements. Each is a mean over fresh agents, taken once for each optimiser run."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field

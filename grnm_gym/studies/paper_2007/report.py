@@ -1,7 +1,5 @@
 """The tables and figures of the reproduction, and the report that holds them."""
 
-from __future__ import annotations
-
 import gymnasium as gym
 import numpy as np
 

@@ -1,7 +1,5 @@
 """The two papers joined: a gene regulatory network drives a spiking network's re-uptake rate."""
 
-from __future__ import annotations
-
 import logging
 import zlib
 from dataclasses import dataclass

@@ -3,8 +3,6 @@
 Intervals over the agents of one run produce false winners, since runs differ far more than that.
 """
 
-from __future__ import annotations
-
 import logging
 import warnings
 import zlib

@@ -1,7 +1,5 @@
 """Cussat-Blanc and Harrington (2015), "Genetically-regulated neuromodulation", sections 6 to 8."""
 
-from __future__ import annotations
-
 from grnm_gym.studies.paper_2015 import claims, report
 from grnm_gym.studies.paper_2015.experiments import Size, run_suite
 from grnm_gym.studies.paper_2015.published import SUITES

@@ -1,7 +1,5 @@
 """The paper's claims, each as comparisons that our results can bear out or reverse."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 

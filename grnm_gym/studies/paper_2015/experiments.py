@@ -1,7 +1,5 @@
 """The paper's experiments on one suite of four problems, with its signals, outputs and GRNEAT."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 from collections.abc import Callable

@@ -4,8 +4,6 @@ Scores are the means of 100 runs behind its Figure 5, from the authors' LaTeX so
 the ε that each run used, come from github.com/scussatb/GRNRL, commit bd0db430.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 CAR, MAZE, PUDDLE, ACROBAT = "Mountain Car", "Maze", "Puddle World", "Acrobat"

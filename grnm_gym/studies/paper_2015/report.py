@@ -1,7 +1,5 @@
 """The report: the published figures beside ours, and our versions of the paper's pictures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

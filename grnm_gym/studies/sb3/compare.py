@@ -1,7 +1,5 @@
 """A modulator against SB3's defaults, a linear decay and the best constant multiplier."""
 
-from __future__ import annotations
-
 import hashlib
 import logging
 from collections.abc import Sequence

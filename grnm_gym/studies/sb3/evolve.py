@@ -1,7 +1,5 @@
 """Evolving the modulator for PPO, A2C and DQN, on our learners and on generated tasks."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The public tasks on which the modulator for neural learners is judged, and its rivals there."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from grnm_gym.envs.families.base import Dice

@@ -4,8 +4,6 @@ A gain is what a signal adds to an output, in the output's own `unit`, as it goe
 Multiples add on a natural log scale. So a gain on a log-scaled signal is a power law.
 """
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """One training run on a public task, with our learner or with SB3's. Each is kept in a file."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Putting the modulator for neural learners to the test, against defaults and against tuning."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import logging

@@ -1,7 +1,5 @@
 """Generated problems for neural learners: a control task, and someone's settings for it."""
 
-from __future__ import annotations
-
 from math import pi
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Short runs of the real Stable-Baselines3, on envs that its default modulator never saw."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any, NamedTuple
 

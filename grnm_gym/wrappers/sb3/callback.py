@@ -1,7 +1,5 @@
 """The callback that lets a modulator drive an SB3 model's hyperparameters."""
 
-from __future__ import annotations
-
 import hashlib
 import warnings
 from collections.abc import Callable, Iterable, Mapping

@@ -1,7 +1,5 @@
 """Where each of SB3's hyperparameters must be written in order to take effect."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import Any
 

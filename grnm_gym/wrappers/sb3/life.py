@@ -1,7 +1,5 @@
 """What a modulator has gathered on one SB3 model. The model keeps it, and saves it."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack

@@ -1,7 +1,5 @@
 """Questions put to an SB3 model's networks. None draws a random number that training would use."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

@@ -1,7 +1,5 @@
 """A network that steps on every env step, at work on one SB3 model."""
 
-from __future__ import annotations
-
 import copy
 import math
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """What an SB3 model has just experienced."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

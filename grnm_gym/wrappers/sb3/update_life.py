@@ -1,7 +1,5 @@
 """A network that steps once per update, at work on one SB3 model."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Mapping

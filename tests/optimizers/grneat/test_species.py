@@ -12,7 +12,7 @@ def plain_distance(a, b):
         return sum(w * abs(x - y) for w, x, y in zip((0.75, 0.125, 0.125), p, q, strict=True)) / 32
 
     larger, smaller = (a, b) if len(a) >= len(b) else (b, a)
-    total = sum(map(between, a.inputs + a.outputs, b.inputs + b.outputs))
+    total = sum(map(between, a.inputs + a.outputs, b.inputs + b.outputs, strict=True))
     total += sum(min(between(p, q) for q in smaller.regulators) for p in larger.regulators)
     total += abs(a.beta - b.beta) / 1.95 + abs(math.log10(a.delta / b.delta)) / 6
     return total / (len(larger) + 2)

@@ -1,7 +1,5 @@
 """The held-out tables from operations research. Their sizes and rates are ours, unless credited."""
 
-from __future__ import annotations
-
 import functools
 import math
 from itertools import product

@@ -1,7 +1,5 @@
 """The held-out tables from Sutton and Barto, from bsuite, and from puzzles and games."""
 
-from __future__ import annotations
-
 import functools
 from itertools import permutations, product
 from typing import Any

@@ -1,7 +1,5 @@
 """Tables of transitions, from the rules of a task."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from itertools import product

@@ -1,7 +1,5 @@
 """The tasks that the general modulators were checked on while they were designed."""
 
-from __future__ import annotations
-
 import math
 from typing import Any
 

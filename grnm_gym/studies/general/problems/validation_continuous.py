@@ -1,7 +1,5 @@
 """The validation tasks whose observations are continuous."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The validation tables from operations research."""
 
-from __future__ import annotations
-
 import functools
 import math
 from typing import Any

@@ -1,7 +1,5 @@
 """The validation tables from Gymnasium, Sutton and Barto, and bsuite."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import defaultdict
