@@ -19,7 +19,6 @@ from numba.extending import intrinsic
 
 from grnm_gym.compiled.cache import announce, cache_of, renamed
 from grnm_gym.compiled.pipeline import OPTIONS, Compiler
-from grnm_gym.compiled.pipeline import Function as Function
 from grnm_gym.compiled.pipeline import inlined as inlined
 
 # One element of a structured array. Compiled code reads its fields as attributes.

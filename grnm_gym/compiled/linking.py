@@ -15,7 +15,7 @@ from numba.core.registry import cpu_target
 from numba.core.typing.templates import ConcreteTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin
 
-from grnm_gym.compiled.jit import Function, kernel
+from grnm_gym.compiled.jit import kernel
 
 _examples: dict[Callable[..., int], tuple[Any, ...]] = {}
 
@@ -43,7 +43,7 @@ def call_at(_: Any, address: Any, arguments: Any) -> Any:
     return types.intp(types.intp, arguments), emit
 
 
-def shared(*examples: Any) -> Callable[[Function], Function]:
+def shared[Function: Callable[..., Any]](*examples: Any) -> Callable[[Function], Function]:
     """Make a function a kernel that rules may call by name, once `linked` has loaded it.
 
     Args:
