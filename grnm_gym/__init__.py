@@ -59,7 +59,7 @@ lazy from grnm_gym.wrappers.neural_modulation import NeuralModulation as NeuralM
 lazy from grnm_gym.wrappers.neuromodulation import Neuromodulation as Neuromodulation
 lazy from grnm_gym.wrappers.vector import VectorNeuromodulation as VectorNeuromodulation
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [name for name, value in globals().copy().items() if type(value) is LazyImportType]
 
 register_envs()

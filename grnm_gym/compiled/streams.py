@@ -35,7 +35,7 @@ def seed_stream(owner: Record, seed: np.uint64, purpose: np.uint64) -> None:
 
 def stream_from(seed: int, purpose: np.uint64) -> int:
     """The state that `seed_stream` gives, for use outside compiled code."""
-    return int(_mix(np.array([seed], np.uint64) ^ purpose)[0])  # type: ignore[arg-type, index]
+    return int(_mix(np.array([seed], np.uint64) ^ purpose)[0])  # type: ignore[arg-type, call-overload]
 
 
 @inlined

@@ -116,7 +116,7 @@ class Fitness:
             ]
             rules: Any = {"first": self._first_round, "favourites": reigning[:1]}
             result = race(field, self.runners, seeds, self.pool, objective=objective, **rules)
-            fitness, means, lives = result.fitness, result.means, result.runs.sum()
+            fitness, means, lives = result.fitness, result.means, int(result.runs.sum())
         scores, winner = means.mean(axis=1), fitness.argmax()
         log = {
             "best": scores[winner],

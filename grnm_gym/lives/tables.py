@@ -74,7 +74,8 @@ def _from_arrays(transitions: Any, rewards: ArrayLike) -> np.ndarray:
             "transitions must be shaped (states, actions, states), and rewards likewise or "
             f"(states, actions), not {shape} and {pay.shape}"
         )
-    outcomes = zero_outcomes(*shape[:2], max(np.count_nonzero(chances, axis=2).max(), 1))
+    branches = max(np.count_nonzero(chances, axis=2).max(), 1)
+    outcomes = zero_outcomes(shape[0], shape[1], branches)
     following = np.argsort(chances == 0, axis=2, kind="stable")[..., : outcomes.shape[2]]
     outcomes[..., NEXT] = following
     for column, values in ((CHANCE, chances), (REWARD, np.atleast_3d(pay))):
