@@ -1,3 +1,4 @@
+import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -29,6 +30,16 @@ def small(monkeypatch):
         return traces[0]
 
     monkeypatch.setattr(report, "trace_life", first_trace)
+
+
+def test_the_raced_mode_judges_only_the_problems_as_run(small, tmp_path, monkeypatch):
+    only = dataclasses.replace(TINY, described=paper_2015.MODES["raced"].described)
+    monkeypatch.setitem(paper_2015.MODES, "raced", only)
+    for drawing in ("_lives", "_spreads"):
+        monkeypatch.setattr(report, drawing, lambda *_, **__: report.style.new_picture(1, 1))
+    found = grnm.reproduce("2015", tmp_path, mode="raced", workers=1)
+    assert list(found.figures) == ["as run"]
+    assert found.verdicts.header[2:] == ["as run, same ε", "as run, the paper's baseline"]
 
 
 def test_an_interrupted_study_resumes_to_the_same_findings(small, tmp_path, monkeypatch):

@@ -135,10 +135,14 @@ CLAIMS = (
 
 
 def verdicts(comparisons: Mapping[str, Comparison]) -> Table:
-    """Every claim under every reading, given each suite's comparison."""
-    readings = [(comparisons[suite], baseline) for suite, baseline in READINGS.values()]
-    rows = [[c.section, c.text, *(judge(c, *reading) for reading in readings)] for c in CLAIMS]
-    return Table(["section", "claim", *READINGS], rows)
+    """Every claim under every reading of the suites that were run, given their comparisons."""
+    readings = {
+        name: (comparisons[suite], baseline)
+        for name, (suite, baseline) in READINGS.items()
+        if suite in comparisons
+    }
+    rows = [[c.section, c.text, *(judge(c, *each) for each in readings.values())] for c in CLAIMS]
+    return Table(["section", "claim", *readings], rows)
 
 
 def judge(claim: Claim, comparison: Comparison, baseline: str) -> str:

@@ -49,8 +49,8 @@ def write(study: Study, suites: Mapping[str, Suite], verdicts: Table) -> Report:
     report.paragraph(
         "A claim gets “yes” if the 95% interval of each of its comparisons supports it, and “no” "
         "if any is reversed. “No worse” holds unless it is reversed. The worst case is the mean of "
-        "the worst tenth of the lives. The first two columns use fixed parameters tuned at the "
-        "networks' ε. The last uses Table 2's at ε = 0.01, as the authors did."
+        "the worst tenth of the lives. The fixed parameters are tuned at the networks' ε, except "
+        "in the last column, which uses Table 2's at ε = 0.01, as the authors did."
     )
     report.table(*verdicts)
     report.heading("The published scores beside ours")
