@@ -98,7 +98,9 @@ def read_json[T](path: PathLike, kind: str, parse: Callable[[Any], T]) -> T:
     text = read_text(path)
     try:
         return parse(msgspec.json.decode(text))
-    except (ValueError, TypeError, RecursionError, msgspec.MsgspecError) as error:
+    except RecursionError:
+        raise ValueError(f"{path} is not a valid {kind} file: it is nested too deeply") from None
+    except (ValueError, TypeError, msgspec.MsgspecError) as error:
         raise ValueError(f"{path} is not a valid {kind} file: {_by_line(error, text)}") from None
 
 

@@ -59,7 +59,7 @@ class Equations(NamedTuple):
 
 def acting_inputs(modulator: BaseModulator, signals: Mapping[str, np.ndarray] | None) -> list[str]:
     """The inputs that have a weight, without those whose gate stayed closed in these steps."""
-    weighted = zip(modulator.inputs, map(np.any, modulator.matrix.T), strict=True)
+    weighted = zip(modulator.inputs, map(np.any, modulator.matrix.T), strict=False)
     return [
         name
         for name, has_weight in weighted

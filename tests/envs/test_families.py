@@ -40,7 +40,7 @@ def test_no_policy_beats_a_tables_best_score_and_random_play_falls_short_of_it(f
         protocol, random, returns = env.protocol, np.random.default_rng(0), []
         if protocol.max_steps > 1000:
             continue
-        for episode in range(max(12, 2000 // protocol.max_steps)):
+        for episode in range(max(12, 4000 // protocol.max_steps)):
             env.reset(seed=episode)
             returns.append(0.0)
             for action in random.integers(env.action_space.n, size=protocol.max_steps).tolist():

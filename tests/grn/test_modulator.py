@@ -106,7 +106,11 @@ def test_files_past_the_limits_are_refused(tmp_path):
     (tmp_path / "deep.json").write_text("[" * 100_000)
     with (tmp_path / "long.json").open("wb") as stream:
         stream.truncate(checks.MAX_FILE_BYTES + 1)
-    for name, cause in [("wide", "proteins must be at most"), ("deep", "depth"), ("long", "limit")]:
+    for name, cause in [
+        ("wide", "proteins must be at most"),
+        ("deep", "deeply"),
+        ("long", "limit"),
+    ]:
         with pytest.raises(ValueError, match=cause):
             grnm.load(tmp_path / f"{name}.json")
 

@@ -168,7 +168,7 @@ def test_info_follows_the_vector_convention(random_modulator):
 @pytest.mark.parametrize("mode", ["sync", "async"])
 def test_t_max_comes_from_the_envs_however_they_were_made(random_modulator, mode):
     def task():
-        env = gym.make(CAR).unwrapped
+        env = gym.make(f"grnm_gym:{CAR}").unwrapped  # a worker starts with no envs of ours
         env.protocol = env.protocol._replace(t_max=7)
         return env
 
@@ -182,7 +182,7 @@ def test_t_max_comes_from_the_envs_however_they_were_made(random_modulator, mode
     assert expected != episode_time(grnm.Neuromodulation, gym.make(CAR), 0)
     for envs in (kind([task] * 2), grnm.CompiledVectorEnv(task(), 2)):
         assert episode_time(grnm.VectorNeuromodulation, envs, np.zeros(2, int)) == expected
-    for makers in ([task, lambda: gym.make(CAR)], [lambda: Countdown(3)]):
+    for makers in ([task, lambda: gym.make(f"grnm_gym:{CAR}")], [lambda: Countdown(3)]):
         with contextlib.closing(kind(makers)) as envs, pytest.raises(ValueError, match="t_max="):
             grnm.VectorNeuromodulation(envs, random_modulator(["episode_time"]))
 
