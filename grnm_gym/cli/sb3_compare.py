@@ -14,7 +14,7 @@ lazy from grnm_gym.studies.sb3 import compare
 lazy from grnm_gym.studies.sb3.study import NeuralStudy
 
 PARTS: tuple[str, ...] = ("rates", "validation", "test-set", "dqn", "a2c", "defaults", "zoo")
-PARTS += ("mistakes", "tuning", "hunt")
+PARTS += ("mistakes", "tuning", "hunt", "off-policy")
 
 
 def command(

@@ -97,9 +97,9 @@ def evolve(
     optimizer = InTurns(parts, [list(GATES).index(name) for name in TURNS])
     pairs = checks.whole("population", population, high=10_000) // 2
 
-    def express(vector: np.ndarray) -> Modulator:
+    def express(vector: np.ndarray, with_margins: bool = False) -> Modulator:
         pieces = np.split(vector, np.cumsum([gate.size for gate in GATES.values()]))
-        return assemble(dict(zip(GATES, pieces, strict=False)))
+        return assemble(dict(zip(GATES, pieces, strict=False)), with_margins)
 
     def judge(vectors: list[np.ndarray], generation: int) -> Verdict:
         algorithm, first = TURNS[generation % len(TURNS)], generation * pairs
@@ -124,7 +124,7 @@ def evolve(
             f"--seed {seed} --out runs/sb3"
         )
         made = {"command": command, "grnm_gym": __version__, "generation": optimizer.generation}
-        return express(vector).with_provenance(made)
+        return express(vector, with_margins=True).with_provenance(made)
 
     with Workers(workers) as pool:
         return search(

@@ -14,6 +14,7 @@ VALIDATION = (
     *("Swimmer-v5", "Hopper-v5", "HalfCheetah-v5"),
 )
 TEST = ("MountainCarContinuous-v0", "InvertedPendulum-v5", "BipedalWalker-v3", "Ant-v5")
+OFF_POLICY = ("Pendulum-v1", "Reacher-v5", "InvertedDoublePendulum-v5")
 
 # PPO's tuned settings in RL Baselines3 Zoo (Raffin, 2020), at its commit 22e3ff2.
 ZOO: dict[str, dict[str, Any]] = {

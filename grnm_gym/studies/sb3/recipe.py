@@ -67,23 +67,27 @@ class Gate(NamedTuple):
         name: The signal that opens it.
         first: For each output that it moves, the gains that the search starts from. No others
             are searched, because a few thousand noisy lives cannot settle more.
+        margin: Gains that are added to the search's answer, and are not searched.
     """
 
     name: str
     first: Mapping[str, Mapping[str, float]]
+    margin: Mapping[str, Mapping[str, float]] = frozendict()
 
     @property
     def heard(self) -> tuple[str, ...]:
         """Its signals, with the constant first."""
         return tuple(s for s in _USUAL if any(s in gains for gains in self.first.values()))
 
-    def gains(self, vector: np.ndarray | float) -> np.ndarray:
+    def gains(self, vector: np.ndarray | float, with_margin: bool = False) -> np.ndarray:
         """The (outputs, signals) gains at a point of the search, where 0 gives the first ones."""
         steps, gains = iter(np.zeros(self.size) + vector), np.zeros((len(OUTPUTS), len(self.heard)))
         for row, output in zip(gains, OUTPUTS, strict=True):
             unit = 0.4 if output.name == "clip_range" else 1.0
             for signal, first in self.first.get(output.name, {}).items():
                 row[self.heard.index(signal)] = first + unit * next(steps) / _USUAL[signal][1]
+            for signal, added in self.margin.get(output.name, {}).items():
+                row[self.heard.index(signal)] += with_margin * added
         return gains
 
     @property
@@ -108,6 +112,12 @@ GATES = {
             | {"policy_entropy": 0.0},
             "clip_range": {"constant": 0.0},
             "return_spread": {"constant": 0.0},
+        },
+        # The search's own answer learns so boldly that some final policies are poor on Pendulum
+        # and InvertedDoublePendulum. This was chosen on those two validation tasks.
+        margin={
+            "learning_rate": {"constant": -0.7, "terminating": 0.7, "budget_used": -0.5},
+            "n_steps": {"constant": 0.25},
         },
     ),
     "A2C": Gate(
@@ -136,14 +146,14 @@ GATES = {
 }
 
 
-def assemble(vectors: Mapping[str, np.ndarray]) -> Modulator:
+def assemble(vectors: Mapping[str, np.ndarray], with_margins: bool = False) -> Modulator:
     """The network whose gates stand at these points of their searches, by algorithm."""
     # In its middle, a switch goes SWITCH_POWER / 2 half-ranges for each unit of relative level.
     halves = [math.log(o.high) if o.logarithmic else o.high / _ENTROPY_UNIT for o in OUTPUTS]
     per_gain = _LEAK / (SWITCH_POWER / 2 * np.c_[halves])
     inputs, columns = ["constant"], [np.full((len(OUTPUTS), 1), _LEAK)]
     for algorithm, gate in GATES.items():
-        gains = gate.gains(vectors.get(algorithm, 0.0))
+        gains = gate.gains(vectors.get(algorithm, 0.0), with_margins)
         gains[:, 0] -= gains @ [_USUAL[each][0] for each in gate.heard]
         inputs += [f"{gate.name}*{each}" for each in gate.heard]
         columns.append(per_gain * gains)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import functools
+import itertools
 import logging
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
@@ -23,6 +24,7 @@ from grnm_gym.studies.sb3.tasks import problem
 
 _TUNING_RUNS, _TUNING_SEED = 30, 2**20
 _HUNTED, _HUNT_ROUNDS = 48, (1, 3)
+_OFF_POLICY_STEPS, _SMALL = 5000, {"policy_kwargs": {"net_arch": [64, 64]}, "batch_size": 64}
 
 _log = logging.getLogger(__name__)
 
@@ -91,6 +93,17 @@ class NeuralStudy:
             "not normalised": lambda task: {},
         }
         return self._starts(starts, public.VALIDATION)
+
+    def off_policy(self) -> Table:
+        """SB3's SAC and TD3, which only a modulator that steps on every env step drives."""
+        rows = []
+        for algorithm, task in itertools.product(("SAC", "TD3"), self._chosen(public.OFF_POLICY)):
+            run = Run(algorithm, task, self.steps or _OFF_POLICY_STEPS, _SMALL, real=True)
+            plain, ours = (
+                self._greedy(run._replace(modulator=each))[0] for each in (None, self.modulator)
+            )
+            rows.append([algorithm, task, _mean(plain), _mean(ours), _gain(ours, plain)])
+        return Table(["algorithm", "task", "as it is", "modulated", "gain"], rows)
 
     def tuning(self) -> Table:
         """One modulated run against the best of 30, chosen for each task and for all at once."""
