@@ -97,6 +97,7 @@ def grneat(**settings: Any) -> Callable[[int], Optimizer]:
 OURS = PRESETS["grneat"]
 CONTENDERS: dict[str, tuple[Callable[[int], Optimizer], Callable]] = {
     "grneat": (grneat(**OURS), network),
+    "grneat-v0": (grneat(**PRESETS["grneat-v0"]), network),
     "paper": (grneat(), network),
     "plain-ga": (PlainGA, network),
     "random": (RandomSearch, network),

@@ -3,20 +3,20 @@
 import json
 import subprocess
 import sys
-import venv
 from pathlib import Path
 
-# One pip command a line. MushroomRL pins a torch that brings gigabytes of CUDA, which its SARSA
-# never calls, so its requirements are named here instead.
+# One pip command a line. MushroomRL's own pins have no builds for Python 3.15, so its
+# requirements are named here instead.
 INSTALLS = {
-    "gymnax": ["gymnax==1.1.0"],
-    "sbx": ["torch==2.13.0 sbx-rl mujoco imageio"],
+    "gymnax": ["--ignore-requires-python gymnax==1.1.0"],  # it does not yet declare Python 3.15
+    "sbx": ["sbx-rl mujoco imageio"],
     "mushroom": [
-        "torch==2.13.0 numpy scipy scikit-learn matplotlib tqdm pygame opencv-python-headless",
+        "torch numpy scipy scikit-learn matplotlib tqdm pygame-ce opencv-python-headless",
         "gymnasium",
         "--no-deps mushroom-rl==1.10.2",
     ],
 }
+PYTHONS = {"sbx": "python3.14"}  # it needs dm-tree, which has no build for 3.15
 
 
 def install(peer: str, folder: Path) -> Path:
@@ -26,7 +26,9 @@ def install(peer: str, folder: Path) -> Path:
     receipt, wanted = home / "installed.txt", "\n".join(INSTALLS[peer])
     if not receipt.exists() or receipt.read_text() != wanted:
         print(f"Installing {peer} in {home}", file=sys.stderr)
-        venv.create(home, with_pip=True)
+        subprocess.run(
+            [PYTHONS.get(peer, sys.executable), "-m", "venv", "--clear", home], check=True
+        )
         pip = [str(python), "-m", "pip", "install", "--quiet"]
         for line in INSTALLS[peer]:
             subprocess.run([*pip, *line.split()], check=True, stdout=sys.stderr)

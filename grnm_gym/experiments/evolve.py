@@ -112,8 +112,8 @@ def evolve(
     saved, linear = recorded_settings(out, resume), is_ours(runners[0])
     usual = "balanced" if linear and optimizer == "default" else "learning"
     aim = as_objective(saved.get("objective", usual) if objective is None else objective, runners)
-    if optimizer == "default" and saved.get("optimizer") == "grneat":
-        optimizer = "grneat"
+    if optimizer == "default" and saved.get("optimizer") in ("grneat", "grneat-v0"):
+        optimizer = saved["optimizer"]
     if isinstance(start, str) and resume and out is not None:
         start = recorded_version(start, out)
     given = None if start is None else resolve(start)

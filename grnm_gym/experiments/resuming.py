@@ -26,6 +26,8 @@ def recorded_settings(out: PathLike | None, resume: bool) -> dict[str, Any]:
         return {}
     saved = {"objective": "learning"} | checkpoint.settings
     kept = {name: saved.get(name) for name in ("optimizer", "objective", "population", "runs")}
+    if kept["optimizer"] == "grneat" and not saved.get("child_mutation"):
+        kept["optimizer"] = "grneat-v0"
     done = checkpoint.record.get("generation")
     return kept | {"generations": done if isinstance(done, int) else 1}
 

@@ -15,9 +15,12 @@ from grnm_gym.optimizers.grneat import operators
 from grnm_gym.optimizers.grneat.genes import GenomeOptimizer
 from grnm_gym.optimizers.grneat.species import THRESHOLD_RANGE, Species, adapt_thresholds, assign
 
+_SMOOTH = {"small_steps": 0.8, "duplicates": 0, "lively": True, "threshold": 0.3}
 # How each named variant differs from the paper's `Settings`.
 PRESETS: dict[str, dict[str, Any]] = {
-    "grneat": {"small_steps": 0.8, "duplicates": 0, "lively": True, "threshold": 0.3},
+    # Fitness is noisy, and crossover in a large pool averages out the parents' luck.
+    "grneat": _SMOOTH | {"min_species": 50, "crossover": 1.0, "child_mutation": True},
+    "grneat-v0": _SMOOTH,
     "paper": {},
 }
 _FINALISTS = 8
@@ -34,6 +37,7 @@ class Settings:
         min_species: Smaller species are dissolved.
         tournament: A parent is the best of this many members of its species.
         crossover: The share of offspring from crossover. The rest are mutants.
+        child_mutation: Mutate the offspring of crossover too.
         small_steps: The share of mutants made by a Gaussian step, not by the paper's mutations.
         regulators: Regulators in a first genome.
         max_regulators: Mutation adds none beyond this.
@@ -45,6 +49,7 @@ class Settings:
     min_species: int = 15
     tournament: int = 3
     crossover: float = 0.2
+    child_mutation: bool = False
     small_steps: float = 0.0
     regulators: int = 1
     max_regulators: int = 50
@@ -57,6 +62,7 @@ class Settings:
             "min_species": checks.whole("min_species", self.min_species),
             "tournament": checks.whole("tournament", self.tournament, high=1000),
             "crossover": checks.real("crossover", self.crossover, 0, 1),
+            "child_mutation": checks.flag("child_mutation", self.child_mutation),
             "small_steps": checks.real("small_steps", self.small_steps, 0, 1),
             "regulators": checks.whole("regulators", self.regulators, 0),
             "max_regulators": checks.whole("max_regulators", self.max_regulators, self.regulators),
@@ -115,6 +121,7 @@ class GRNEAT(GenomeOptimizer):
             "shape": [self.inputs, self.outputs],
             "start": None if self._start is None else self.encode(self._start),
             **dataclasses.asdict(self._rules),
+            "child_mutation": self._rules.child_mutation or None,  # older checkpoints lack it
         }
 
     def report(self) -> dict[str, Any]:
@@ -174,7 +181,8 @@ class GRNEAT(GenomeOptimizer):
             return ranked[min(random.randrange(len(ranked)) for _ in range(self._rules.tournament))]
 
         if random.random() < self._rules.crossover:
-            return operators.crossover(random, parent(), parent())
+            child = operators.crossover(random, parent(), parent())
+            return self._mutant(random, child) if self._rules.child_mutation else child
         return self._mutant(random, parent())
 
     def _mutant(self, random: Random, genome: Genome) -> Genome:

@@ -68,7 +68,7 @@ def evolve_reuptake(
     design: SpikingDesign, seed: int, generations: int = 30, population: int = 60
 ) -> Modulator:
     """Evolve a modulator of one design's re-uptake rate, on the mixture."""
-    optimizer = genome_space("default", SIGNALS, OUTPUTS, population, seed).optimizer
+    optimizer = genome_space("grneat-v0", SIGNALS, OUTPUTS, population, seed).optimizer
     provenance = {"generations": generations, "population": population, "seed": seed}
     lives = ([MeanFitness(habitats())], Workers(1), _AGENTS, seed)
 
