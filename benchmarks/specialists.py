@@ -1,6 +1,6 @@
 """The specialists against the baselines: `python -m benchmarks.specialists --out FOLDER`.
 
-It prints the tables of docs/results.md, and draws the README's picture.
+It prints the tables of docs/results/specialists.md, and draws the README's picture.
 """
 
 import argparse
@@ -8,55 +8,34 @@ import logging
 from pathlib import Path
 
 import grnm_gym as grnm
+from benchmarks.evolution import TASKS as NAMES
+from benchmarks.evolution import tuned
 from grnm_gym.reports.plots import scores, style
 from grnm_gym.reports.tables import Table
 
-NAMES = (
-    "MountainCar",
-    "Maze",
-    "PuddleWorld",
-    "Acrobot",
-    "CostMaze",
-    "RewardField",
-    "SwingPendulum",
-)
 SPECIALIST = "specialist"
-TUNING_BUDGET = 10_000
 CURVES = ("MountainCar", "SwingPendulum")
 
 
-def measure(runs: int, budget: int, workers: int | None) -> grnm.Comparison:
-    tasks = [
-        grnm.Task(f"grnm/{name}-v0", agent_settings={"bias": name == "MountainCar"}, name=name)
-        for name in NAMES
-    ]
+def measure(options: argparse.Namespace) -> grnm.Comparison:
     return grnm.compare(
-        tasks,
-        {SPECIALIST: [f"{name}-specialist-v0" for name in NAMES]},
-        baselines=["tuned", "decay", "alpha-bound"],
-        tuned=[grnm.tune(task, budget=TUNING_BUDGET, workers=workers) for task in tasks],
-        budget=budget,
-        runs=runs,
-        workers=workers,
+        [grnm.Task(f"grnm/{name}-v0", name=name) for name in NAMES],
+        {SPECIALIST: [f"{name}-specialist-v1" for name in NAMES]},
+        baselines=["tuned", "levers", *options.also],
+        tuned=[tuned(options.out, name) for name in NAMES],
+        budget=options.budget,
+        runs=options.runs,
+        workers=options.workers,
     )
 
 
 def against_tuned(found: grnm.Comparison, phase: str) -> Table:
-    header = [
-        "task",
-        "tuned",
-        SPECIALIST,
-        "gain",
-        "chance to beat tuned",
-        "worst life: tuned",
-        SPECIALIST,
-    ]
     rows = []
     for name in NAMES:
-        tuned, ours = (found.summary(name, entry, phase) for entry in ("tuned", SPECIALIST))
-        row = [name, f"{tuned.mean.value:.1f}", f"{ours.mean:.1f}", f"{ours.gain:.1f}"]
-        rows.append([*row, f"{ours.chance.value:.2f}", f"{tuned.worst:.0f}", f"{ours.worst:.0f}"])
-    return Table(header, rows)
+        *others, ours = (found.summary(name, e, phase) for e in ("tuned", "levers", SPECIALIST))
+        means = (f"{each.mean.value:.1f}" for each in (*others, ours))
+        rows.append([name, *means, f"{ours.gain:.1f}"])
+    return Table(["task", "tuned", "levers", SPECIALIST, "gain over tuned"], rows)
 
 
 def regret_ratios(found: grnm.Comparison) -> Table:
@@ -69,7 +48,7 @@ def regret_ratios(found: grnm.Comparison) -> Table:
 @style.styled
 def headline(found: grnm.Comparison) -> style.Picture:
     """Two learning curves, and the regret on all seven."""
-    shown = (SPECIALIST, "tuned", "decay")
+    shown = (SPECIALIST, "tuned", "levers")
     results = {task: {e: entries[e] for e in shown} for task, entries in found.results.items()}
     found = grnm.Comparison(results, found.candidates, found.tasks, "tuned")
     picture, colours = style.new_picture(11, 3.6), scores.colours_of(shown, found.against)
@@ -78,8 +57,8 @@ def headline(found: grnm.Comparison) -> style.Picture:
         scores.draw_curves(axes, found.curves(name), colours)
         axes.set_title(name)
     scores.draw_regret(regret, found.regret_ratios(), found.mean_regret_ratios(), colours)
-    regret.set(title="Seven tasks", xlabel="regret against tuned (lower is better)")
-    names = ("network evolved for the task", "tuned fixed parameters", "tuned decay schedule")
+    regret.set(title="Seven tasks", xlabel="regret against tuned (log scale)")
+    names = ("network evolved for the task", "tuned fixed parameters", "tuned with the levers")
     style.add_legend(picture, dict(zip(names, colours.values(), strict=True)))
     return picture
 
@@ -87,16 +66,18 @@ def headline(found: grnm.Comparison) -> style.Picture:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="a folder for the files")
-    parser.add_argument("--runs", type=int, default=1000)
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--also", nargs="*", default=[], help="baselines, such as decay")
     parser.add_argument("--budget", type=int, default=1500, help="lives for the other baselines")
     parser.add_argument("--workers", type=int)
     options = parser.parse_args()
     logging.basicConfig(level=logging.INFO, format="%(message)s")
-    found = measure(options.runs, options.budget, options.workers)
+    found = measure(options)
     for name in ("specialists.json", "specialists.html"):
         found.save(options.out / name)
     headline(found).save(options.out / "headline.png")
-    tables = against_tuned(found, "learning"), regret_ratios(found), against_tuned(found, "greedy")
+    phases = ("learning", "worst", "greedy")
+    tables = [regret_ratios(found), *(against_tuned(found, phase) for phase in phases)]
     print("\n\n".join(table.markdown() for table in tables))
 
 

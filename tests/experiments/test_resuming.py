@@ -95,3 +95,11 @@ def test_a_bare_name_resumes_with_the_version_that_the_run_began_from(tmp_path):
             MAZE, start="blackbox", generations=generations, out=out, resume=True, **TINY
         )
         assert "start='blackbox-v0'" in found.best.provenance["command"]
+
+
+@pytest.mark.parametrize("preset", ["grneat", "grneat-v0"])
+def test_a_resume_without_an_optimizer_keeps_the_runs_variant_of_grneat(tmp_path, preset):
+    whole = grnm.evolve(MAZE, optimizer=preset, generations=3, **TINY)
+    grnm.evolve(MAZE, optimizer=preset, generations=2, out=tmp_path, **TINY)
+    resumed = grnm.evolve(MAZE, generations=3, out=tmp_path, resume=True, **TINY)
+    assert resumed.best.genome == whole.best.genome

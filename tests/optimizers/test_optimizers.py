@@ -7,12 +7,13 @@ import pytest
 from grnm_gym import CMAES, GRNEAT
 from grnm_gym.optimizers.grneat.genes import GenomeCMAES
 from grnm_gym.optimizers.grneat.operators import random_genome
-from grnm_gym.optimizers.grneat.optimizer import offspring_shares
+from grnm_gym.optimizers.grneat.optimizer import PRESETS, offspring_shares
 
 START = random_genome(Random(0), 2, 3, 2)
 OPTIMIZERS = {
     "grneat": lambda seed: GRNEAT(2, 3, 60, seed),
     "small steps": lambda seed: GRNEAT(2, 3, 60, seed, small_steps=0.7),
+    "mutated children": lambda seed: GRNEAT(2, 3, 60, seed, **PRESETS["grneat"]),
     "cma-es": lambda seed: GenomeCMAES(START, 0.2, 12, seed),
 }
 
@@ -129,3 +130,13 @@ def test_cma_es_tunes_a_genome_and_keeps_its_size():
     mean = advance(GenomeCMAES(START, 0.2, 12), 300).finalists()[0]
     assert len(mean) == len(START)
     assert np.array(mean.inputs)[:, 0] == pytest.approx(7, abs=0.3)
+
+
+def test_only_mutated_children_of_crossover_have_genes_that_no_parent_had():
+    def has_new_genes(child_mutation):
+        rules = {"crossover": 1, "min_species": 1, "child_mutation": child_mutation}
+        optimizer = GRNEAT(2, 3, 40, small_steps=1, **rules)
+        parents = {protein for genome in optimizer.ask() for protein in genome.proteins}
+        return any({*genome.proteins} - parents for genome in advance(optimizer, 1).ask())
+
+    assert has_new_genes(True) and not has_new_genes(False)

@@ -10,9 +10,13 @@ from grnm_gym.experiments import statistics
 @pytest.mark.parametrize("name", NAMES)
 def test_each_specialist_stands_alone_and_records_its_evolution(name):
     specialist = grnm.load(f"{name}-specialist")
-    assert [output.name for output in specialist.outputs] == ["alpha", "gamma", "lam", "epsilon"]
+    assert specialist.driven[:4] == ("alpha", "gamma", "lam", "epsilon")
     assert [task["task"] for task in specialist.provenance["tasks"]] == [f"grnm/{name}-v0"]
     assert ast.unparse(ast.parse(specialist.provenance["command"])).startswith("grnm.evolve(")
+
+
+def test_the_cars_specialist_passes_the_score_that_the_2015_paper_gives():
+    assert grnm.evaluate("grnm/MountainCar-v0", "MountainCar-specialist").mean > -170.5
 
 
 def test_the_cost_maze_specialist_keeps_its_lead():
