@@ -13,7 +13,6 @@ from grnm_gym.studies.general.fitness import Loss
 from grnm_gym.studies.general.tasks import Niche
 from grnm_gym.studies.general.trials import Host
 
-_SPEED = 300.0  # the normaliser's weight: so large that the outputs follow the signals at once
 _LARGEST_GAIN = 10.0
 
 
@@ -88,6 +87,7 @@ class Recipe(NamedTuple):
         population: Likewise.
         pruned_at: The generation from which the experts do without their spares.
         replays: How many of an expert's hardest tasks come again in its next generation.
+        speed: The normaliser's weight. By default the outputs follow the signals at once.
     """
 
     experts: tuple[Expert, ...]
@@ -99,10 +99,12 @@ class Recipe(NamedTuple):
     population: int
     pruned_at: int = 0
     replays: int = 0
+    speed: float = 300.0
 
     def assemble(self, inputs: Sequence[str], gains: np.ndarray) -> Modulator:
         """The modulator that has these (outputs, inputs) gains."""
         rows = np.pad(gains.clip(-_LARGEST_GAIN, _LARGEST_GAIN), ((1, 0), (0, 0)))
-        weights = _SPEED * np.column_stack([[1.0, *(each.level for each in self.levers)], rows])
+        levels = [1.0, *(each.level for each in self.levers)]
+        weights = self.speed * np.column_stack([levels, rows])
         outputs = [each.output for each in self.levers]
         return Modulator(weights=weights, signals=["constant", *inputs], outputs=outputs)

@@ -155,5 +155,8 @@ RECIPES = RECIPES_V1 | {
         800,
         32,
         replays=2,
+        # The outputs average over about 25 steps. A rate that jumps from move to move scales the
+        # errors along a trace unequally, so that they no longer cancel, and SARSA(λ) diverges.
+        speed=0.008,
     ),
 }

@@ -39,6 +39,7 @@ MOST_HARM = 1.1  # the most regret that we allow, as a multiple of the same agen
 _WITH_LEVERS = [name for name in TUNABLE if name != "centring"]
 _ONWARD: dict[str, Any] = {"population": 32, "runs": 3}
 _ONWARD_SEEDS = 3
+_DIVERGED = 1000  # the ratio that a task counts as if a life diverges
 
 _log = logging.getLogger(__name__)
 
@@ -192,7 +193,7 @@ class TransferStudy:
                 results = [self._lives(runner, m, 10) for m in (tuned, self.generic, self.blackbox)]
                 regrets = best_of(runner, results) - np.array([each.mean for each in results])
                 if regrets.min() > 0:  # otherwise nothing on this task can be told apart
-                    found.append(np.log(regrets[1:] / regrets[0]))
+                    found.append(np.log(np.minimum(regrets[1:] / regrets[0], _DIVERGED)))
             logs[kind] = np.array(found).reshape(-1, 2)
         logs["all"] = np.concatenate(list(logs.values()))
         rows = [
