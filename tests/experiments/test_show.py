@@ -81,3 +81,12 @@ def test_a_life_shows_gamma_as_a_horizon_and_no_signal_behind_a_closed_gate():
     horizon = grnm.show(grnm.Fixed(gamma=0.98), MAZE, episodes=2).axes[0]
     assert horizon.lines[0].get_ydata() == pytest.approx(50)
     assert "log scale" in horizon.get_ylabel()
+
+
+def test_a_product_behind_a_gate_is_a_row_of_that_gates_panel():
+    signals = ["constant", "tabular*youth", "tabular*youth*age", "tiled*age"]
+    gated = grnm.Modulator(weights=np.ones((2, 4)), signals=signals, outputs=["alpha"])
+    rows = [
+        [label.get_text() for label in axes.get_yticklabels()] for axes in grnm.show(gated).axes
+    ]
+    assert rows[:3] == [["constant"], ["youth", "youth × age"], ["age"]]

@@ -7,7 +7,7 @@ from matplotlib.image import AxesImage
 from matplotlib.patches import FancyArrowPatch
 
 from grnm_gym.grn.interface import BaseModulator
-from grnm_gym.grn.sources import sources_of
+from grnm_gym.grn.sources import factors_of
 from grnm_gym.reports.plots import style
 from grnm_gym.reports.plots.style import Picture, styled
 
@@ -17,47 +17,50 @@ _MOST_NAMED = 40
 _PANELS_A_ROW = 4
 _SCALE = "weight, as a share of the largest"
 
+# By gate, each source's name and its weights on the targets.
+type Panels = dict[tuple[str, ...], list[tuple[str, np.ndarray]]]
+
 
 @styled
 def network(modulator: BaseModulator, title: str) -> Picture:
     """The strongest links as a diagram, beside all as a matrix. With gates, a matrix for each."""
-    sources, heard = sources_of(modulator.inputs), len(modulator.inputs)
     outputs = [style.SYMBOLS.get(name, name) for name in modulator.driven]
     outputs = outputs if modulator.logistic else ["normaliser", *outputs]
     regulators = [f"r{number + 1}" for number in range(modulator.regulators)]
-    weights, signals = modulator.matrix, len(sources.signals)
-    links = np.zeros((1 + len(sources.gates), signals + len(regulators), len(weights)))
-    links[:, :signals], links[0, signals:] = (
-        sources.pooled(weights[:, :heard]),
-        weights[:, heard:].T,
-    )
+    panels = _by_gate([*modulator.inputs, *regulators], modulator.matrix)
     if genome := getattr(modulator, "genome", None):
         title = f"{title}   β {genome.beta:.3g}, δ {genome.delta:.3g}"
-    if not sources.gates:
-        return _wiring(_scaled(links[0].T), list(sources.signals), outputs, regulators, title)
-    gates = [" ×\n".join(sources.signals[place] for place in gate) for gate in sources.gates]
-    panels = dict(zip(["no gate", *gates], links, strict=True))
-    return _gated(panels, [*sources.signals, *regulators], outputs + regulators, title)
+    if list(panels) == [()]:
+        weights = _scaled(modulator.matrix)
+        return _wiring(weights, list(modulator.inputs), outputs, regulators, title)
+    return _gated(panels, outputs + regulators, title)
+
+
+def _by_gate(sources: list[str], weights: np.ndarray) -> Panels:
+    """A gate that only narrows another one shares that one's panel."""
+    products = [tuple(factors_of(source)) for source in sources]
+    gates = sorted({product[:-1] for product in products} - {()}, key=len)
+    panels: Panels = {(): []}
+    for product, column in zip(products, weights.T, strict=True):
+        gate = next((each for each in gates if product[:-1][: len(each)] == each), ())
+        panels.setdefault(gate, []).append((" × ".join(product[len(gate) :]), column))
+    return panels
 
 
 def _scaled(weights: np.ndarray) -> np.ndarray:
     return weights / (np.abs(weights).max() or 1)
 
 
-def _gated(
-    panels: dict[str, np.ndarray], sources: list[str], targets: list[str], title: str
-) -> Picture:
-    panels = {gate: links for gate, links in panels.items() if links.any()} or panels
+def _gated(panels: Panels, targets: list[str], title: str) -> Picture:
+    panels = {gate: links for gate, links in panels.items() if links}
     columns = min(len(panels), _PANELS_A_ROW)
     rows = -(-len(panels) // columns)
     picture = style.new_picture(11, 0.4 + 4.2 * rows)
     for place, (gate, links) in enumerate(panels.items(), 1):
         axes = picture.add_subplot(rows, columns, place)
-        heard = links.any(axis=1) | ~links.any()  # the others only open gates, or act elsewhere
-        image = _draw_matrix(
-            axes, _scaled(links[heard]), targets, np.array(sources)[heard].tolist()
-        )
-        axes.set_title(gate, size=9)
+        names, weights = zip(*links, strict=True)
+        image = _draw_matrix(axes, _scaled(np.array(weights)), targets, list(names))
+        axes.set_title(" ×\n".join(gate) or "no gate", size=9)
     picture.colorbar(image, ax=picture.axes, label=f"{_SCALE} in its panel", shrink=0.8 / rows)
     picture.supxlabel(title)
     return picture
