@@ -137,6 +137,7 @@ def test_only_mutated_children_of_crossover_have_genes_that_no_parent_had():
         rules = {"crossover": 1, "min_species": 1, "child_mutation": child_mutation}
         optimizer = GRNEAT(2, 3, 40, small_steps=1, **rules)
         parents = {protein for genome in optimizer.ask() for protein in genome.proteins}
-        return any({*genome.proteins} - parents for genome in advance(optimizer, 1).ask())
+        optimizer.tell(range(40))
+        return any({*genome.proteins} - parents for genome in optimizer.ask())
 
     assert has_new_genes(True) and not has_new_genes(False)

@@ -152,7 +152,7 @@ RECIPES = RECIPES_V1 | {
         trials.anyones_learner,
         no_harm_loss,
         _SEARCH,
-        800,
+        480,
         32,
         replays=2,
         # The outputs average over about 25 steps. A rate that jumps from move to move scales the
