@@ -17,7 +17,7 @@ from grnm_gym.lives.trace import sample_signals
 from grnm_gym.lives.workers import Workers
 from grnm_gym.optimizers.gradient import InTurns, MirroredES
 from grnm_gym.optimizers.whitening import moments_of, pruning, whitening
-from grnm_gym.studies.general.experts import Expert, Recipe
+from grnm_gym.studies.general.experts import Expert, Recipe, as_matrix
 from grnm_gym.studies.general.fitness import losses_on
 from grnm_gym.studies.general.recipes import RECIPES
 from grnm_gym.studies.general.trials import trials
@@ -57,15 +57,18 @@ def evolve_general(
     )
     # By gate, the number of each task that is to come again, and how often it has.
     hardest: dict[str, list[list[int]]] = dict(saved.record.get("hardest", {})) if saved else {}
+    outputs = [each.output.name for each in recipe.levers]
     gains_of = functools.cache(functools.partial(_gains_of, recipe, seed))
 
-    def express(vector: np.ndarray) -> Modulator:
+    def express(vector: np.ndarray, with_margins: bool = False) -> Modulator:
         pruned, pieces = (
             optimizer.generation >= recipe.pruned_at,
             np.split(vector, np.cumsum(sizes)),
         )
         gains = [
-            gains_of(each, pruned)(piece) for each, piece in zip(experts, pieces, strict=False)
+            gains_of(each, pruned)(piece)
+            + with_margins * as_matrix(each.margin, outputs, each.signals(pruned))
+            for each, piece in zip(experts, pieces, strict=False)
         ]
         return recipe.assemble(
             [i for each in experts for i in each.inputs(pruned)], np.hstack(gains)
@@ -87,7 +90,7 @@ def evolve_general(
             f"--seed {seed} --out runs/{name}"
         )
         made = {"command": command, "grnm_gym": __version__, "generation": optimizer.generation}
-        return express(vector).with_provenance(made)
+        return express(vector, with_margins=True).with_provenance(made)
 
     with Workers(workers, scheduler) as pool:
         return search(

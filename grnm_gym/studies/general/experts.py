@@ -15,6 +15,13 @@ from grnm_gym.studies.general.trials import Host
 
 _LARGEST_GAIN = 10.0
 
+type Gains = Mapping[str, Mapping[str, float]]  # by signal, and then by output
+
+
+def as_matrix(gains: Gains, outputs: Sequence[str], signals: Sequence[str]) -> np.ndarray:
+    """The (outputs, signals) gains, with 0 for those that are not given."""
+    return np.array([[gains.get(s, {}).get(o, 0.0) for s in signals] for o in outputs])
+
 
 class Lever(NamedTuple):
     """An output as the search sees it. Levels and gains are multiples of the normaliser's weight.
@@ -40,8 +47,9 @@ class Expert:
         spares: Further signals that it hears only until it is pruned.
         batch: Tasks in each of its generations.
         heir_of: A shipped modulator and one of its gates, whose weights it starts with.
-        first: Further gains to start with, by signal and then by output.
+        first: Further gains to start with.
         fixed: Outputs whose gains stay as they start.
+        margin: Gains that are added to the search's answer.
     """
 
     gate: str
@@ -50,8 +58,9 @@ class Expert:
     spares: tuple[str, ...] = ()
     batch: int = 18
     heir_of: tuple[str, str] | None = None
-    first: Mapping[str, Mapping[str, float]] = dataclasses.field(default_factory=dict)
+    first: Gains = frozendict()
     fixed: tuple[str, ...] = ()
+    margin: Gains = frozendict()
 
     def signals(self, pruned: bool = False) -> list[str]:
         """What it hears, without its gate."""
@@ -64,7 +73,7 @@ class Expert:
     def first_gains(self, outputs: Sequence[str]) -> np.ndarray:
         """The (outputs, inputs) gains that it starts with, before it is pruned."""
         signals = self.signals()
-        gains = np.array([[self.first.get(s, {}).get(o, 0.0) for s in signals] for o in outputs])
+        gains = as_matrix(self.first, outputs, signals)
         if self.heir_of is not None:
             parent, prefix = load(self.heir_of[0]), f"{self.heir_of[1]}*"
             inherited = parent.matrix[1:] / parent.matrix[0, 0]

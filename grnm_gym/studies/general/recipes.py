@@ -112,6 +112,16 @@ _BLACKBOX_LEVERS = (
 _STREAM = ("all_equal", "finishing", "horizon", "maturity", "own_epsilon", "slump")
 _COUNTS: tuple[str, ...] = ("move_randomness", "move_randomness*move_visits", "move_visits")
 _COUNTS += ("state_visits", "own_alpha")
+# The search's own answer starts too fast for SARSA(λ) on CliffWalking, and stops learning too soon
+# on FrozenLake. These were chosen on the validation tasks.
+_MARGINS = {
+    "costly": {"constant": {"alpha": -0.2}, "move_randomness": {"alpha": 0.15}},
+    "free": {
+        "constant": {"alpha": -0.25, "epsilon": -0.15},
+        "move_randomness*move_visits": {"alpha": 0.45},
+        "horizon": {"epsilon": 0.5},
+    },
+}
 
 
 def _on_tables(sign: str, exploring: float) -> Expert:
@@ -125,7 +135,8 @@ def _on_tables(sign: str, exploring: float) -> Expert:
         "all_equal": {"epsilon": 2 * exploring},
     }
     niche = Niche(ENDLESS + EPISODIC, costly=sign == "costly")
-    return Expert(f"countable*{sign}", niche, (*_STREAM, *_COUNTS, "payoff"), batch=16, first=first)
+    hears = (*_STREAM, *_COUNTS, "payoff")
+    return Expert(f"countable*{sign}", niche, hears, batch=16, first=first, margin=_MARGINS[sign])
 
 
 def _elsewhere(sign: str) -> Expert:
