@@ -20,10 +20,17 @@ def test_a_learner_with_long_traces_does_not_diverge_in_short_loops(modulator, f
     [("FrozenLake-v1", grnm.QLearning, 0, 2000), ("CliffWalking-v1", grnm.Sarsa, 0.9, 300)],
 )
 def test_blackbox_leaves_a_textbook_learner_no_worse(task, agent, lam, episodes):
-    settings = {"agent": agent, "lam": lam, "alpha": 0.1, "epsilon": 0.1, "max_steps": 200}
+    settings = {"agent": agent, "lam": lam, "alpha": 0.1, "epsilon": 0.1}
     settings |= {"attributes": {"alpha": "alpha", "epsilon": "epsilon"}, "episodes": episodes}
     own, ours = (
-        grnm.evaluate(task, each, runs=200, greedy_episodes=20, workers=1, **settings)
+        grnm.evaluate(
+            grnm.Task(task, max_steps=200),
+            each,
+            runs=200,
+            greedy_episodes=20,
+            workers=1,
+            **settings,
+        )
         for each in (grnm.Fixed(), "blackbox")
     )
     assert ours.mean > own.mean
