@@ -118,7 +118,7 @@ _MARGINS = {
     "costly": {"constant": {"alpha": -0.2}, "move_randomness": {"alpha": 0.15}},
     "free": {
         "constant": {"alpha": -0.25, "epsilon": -0.15},
-        "move_randomness*move_visits": {"alpha": 0.45},
+        "move_randomness*move_visits": {"alpha": 0.57},
         "horizon": {"epsilon": 0.5},
     },
 }
