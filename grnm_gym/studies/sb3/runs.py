@@ -1,5 +1,6 @@
 """One training run on a public task, with our learner or with SB3's. Each is kept in a file."""
 
+import copy
 import hashlib
 from collections.abc import Iterator
 from pathlib import Path
@@ -62,7 +63,7 @@ def scores_of(out: files.PathLike, run: Run) -> Scores:
 
 
 def _arguments(run: Run) -> dict[str, Any]:
-    settings = dict(run.settings)
+    settings = copy.deepcopy(run.settings)  # SB3 writes into `policy_kwargs`
     for name in settings.pop("decay", ()):
         settings[name] = lambda left, first=settings[name]: first * max(0.0, left)
     return settings

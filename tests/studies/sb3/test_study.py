@@ -2,7 +2,9 @@ import json
 
 import pytest
 
+import grnm_gym as grnm
 from grnm_gym.cli import main
+from grnm_gym.lives.workers import Workers
 from grnm_gym.studies.sb3 import runs, study
 
 
@@ -36,3 +38,12 @@ def test_the_hunt_reports_each_algorithms_worst_problem(table, monkeypatch):
     monkeypatch.setattr(study, "_HUNTED", 2)
     monkeypatch.setattr(study, "problem", lambda *given: problem(*given)._replace(discrete=True))
     assert [row[1][:5] for row in table("hunt")] == ["all 2", "worst"] * 3
+
+
+def test_sac_and_td3_are_compared_and_leave_their_settings_alone(tmp_path, monkeypatch):
+    monkeypatch.setattr(study, "_OFF_POLICY_STEPS", 104)
+    monkeypatch.setattr(runs, "GREEDY_EPISODES", 1)
+    with Workers(1) as pool:
+        trial = study.NeuralStudy(grnm.load("sb3-v0"), pool, tmp_path, [0, 1], ["Pendulum-v1"])
+        assert [row[0] for row in trial.off_policy().rows] == ["SAC", "TD3"]
+    assert study._SMALL["policy_kwargs"] == {"net_arch": [64, 64]}
