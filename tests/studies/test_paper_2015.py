@@ -1,4 +1,3 @@
-import dataclasses
 import json
 import shutil
 from pathlib import Path
@@ -33,8 +32,7 @@ def small(monkeypatch):
 
 
 def test_the_raced_mode_judges_only_the_problems_as_run(small, tmp_path, monkeypatch):
-    only = dataclasses.replace(TINY, described=paper_2015.MODES["raced"].described)
-    monkeypatch.setitem(paper_2015.MODES, "raced", only)
+    monkeypatch.setitem(paper_2015.MODES, "raced", TINY)
     for drawing in ("_lives", "_spreads"):
         monkeypatch.setattr(report, drawing, lambda *_, **__: report.style.new_picture(1, 1))
     found = grnm.reproduce("2015", tmp_path, mode="raced", workers=1)

@@ -34,7 +34,6 @@ class Size:
         budget: Lives for each raced tuning.
         shortcuts: Race the genomes, and tune by a race instead of on the grid.
         test_runs: Unseen lives for each entry on each problem.
-        described: Also run the problems as the paper's text describes them.
     """
 
     population: int
@@ -44,7 +43,6 @@ class Size:
     budget: int
     shortcuts: bool = True
     test_runs: int = 100
-    described: bool = True
 
 
 class Suite(NamedTuple):

@@ -253,8 +253,8 @@ def test_a_saved_modulator_drives_both_alike(cls, name, steps, outputs, settings
 @pytest.mark.parametrize(
     ("cls", "name", "steps", "settings"),
     [
-        (grnm.PPO, PENDULUM, 1024, {"n_epochs": 2, "normalize": True}),
-        (grnm.PPO, CART, 1024, {"n_epochs": 2, "n_envs": 2}),
+        (grnm.PPO, PENDULUM, 1664, {"n_epochs": 2, "normalize": True}),
+        (grnm.PPO, CART, 1664, {"n_epochs": 2, "n_envs": 2}),
         (grnm.A2C, CART, 200, {}),
         (grnm.DQN, CART, 750, {"train_freq": 250, "exploration_initial_eps": 0.05}),
     ],
